@@ -16,11 +16,11 @@ with atheris.instrument_imports(include=["pipeline"]):
     from pipeline.guard.glossary import Glossary
     from pipeline.guard.normalise import Folded, fold
     from pipeline.guard.placeholders import BLANK, blank_out
-    from pipeline.guard.relay import RelayGate
     from pipeline.guard.scanner import Scanner
     from pipeline.guard.term_index import skeleton
     from pipeline.guard.vault import Vault
     from pipeline.guard.verdict import Finding, Kind, Level
+    from pipeline.policy.relay import RelayGate
 
 SCANNER = Scanner(GuardSettings(), Glossary(None))
 QUESTION = "0912-345-678, mei.lin@harbourtools.com, 密碼是Tiger#2291"

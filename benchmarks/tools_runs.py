@@ -26,7 +26,7 @@ class GivenIntent:
     def __init__(self, intent: Intent) -> None:
         self._intent = intent
 
-    async def judge(self, text: str) -> Opinion:
+    async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
         return Opinion(Level.C, intent=self._intent)
 
 

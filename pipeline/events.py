@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.guard.relay import Relayed
+from pipeline.policy.relay import Relayed
 from pipeline.request import Button
 from pipeline.store.traces import Trace
 

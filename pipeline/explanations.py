@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from config.texts import Language, say
 from pipeline.guard.guard import Guard
-from pipeline.guard.relay import Relayed, RelayGate
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import SEALED_KINDS
+from pipeline.policy.relay import Relayed, RelayGate
 from pipeline.preview import preview
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.store.ledger import CLOUD_CALL, Filter

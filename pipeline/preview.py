@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from pipeline.guard.egress import EgressBlocked, masked_for_cloud
 from pipeline.guard.guard import Guard
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Verdict
 from pipeline.offload import off_loop_if_long
+from pipeline.policy.egress import EgressBlocked, masked_for_cloud
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from pipeline.escalation import take_proposal
+from pipeline.answering.general_question import take_proposal
 from pipeline.request import Mode, Quote, Refusal, Request
 from pipeline.store.conversations import Conversations
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from pipeline.events import Answer, File, Notification
-from pipeline.guard.relay import Relayed, RelayGate
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import SEALED_KINDS, Level
 from pipeline.job import Draft, Job
 from pipeline.offload import off_loop_if_long
+from pipeline.policy.relay import Relayed, RelayGate
 from pipeline.request import Button
 
 # The level says it already, or a notice does.

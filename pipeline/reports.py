@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pipeline.guard.glossary import Glossary
-from pipeline.guard.relay import Relayed, RelayGate
 from pipeline.guard.verdict import SEALED_KINDS, Level
+from pipeline.policy.relay import Relayed, RelayGate
 from pipeline.store.store import Store
 
 _SUGGESTIONS = 6

@@ -44,6 +44,8 @@ class Request:
     thread: str = ""
     """Threads of one chat share its switch, and have their own history."""
     language: Language = "en"
+    private_chat: bool = False
+    """Whether only the asker reads the chat."""
     quote: Quote | None = None
     attachments: tuple[Attachment, ...] = ()
     history: tuple[Message, ...] | None = None

@@ -2,17 +2,16 @@
 
 import asyncio
 import logging
-import sqlite3
 import time
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import asdict, dataclass
 
 from config.texts import say
 from pipeline.events import Answer, Event
-from pipeline.guard.relay import RelayGate
 from pipeline.guard.vault import Vault
 from pipeline.intake import Intake
 from pipeline.job import Draft, Job
+from pipeline.policy.relay import RelayGate
 from pipeline.repeats import Repeats
 from pipeline.replies import Replies
 from pipeline.request import Button, Refusal, Request
@@ -79,13 +78,8 @@ class Responder:
 
     async def _record(self, trace: Trace, job: Job | None) -> None:
         trace.ms = round((time.time() - trace.at) * 1000, 2)
-
-        def write(connection: sqlite3.Connection) -> None:
-            if job and job.request.history is None:
-                self.store.conversations.update(connection, job.conversation, job.turn)
-            self.store.traces.insert(connection, trace)
-
-        await self.store.database.write(write)
+        remembered = job and job.request.history is None
+        await self.store.record_request(trace, (job.conversation, job.turn) if job and remembered else None)
         log.info("handled", extra={"trace": asdict(trace)})
         for observe in self.observers:
             observe(trace)

@@ -7,26 +7,26 @@ from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from config.settings import Settings
-from pipeline.escalation import Escalation
+from pipeline.answering.compare import Arbitration
+from pipeline.answering.general_question import Escalation
+from pipeline.answering.single import Answerer
+from pipeline.answering.team import Team
 from pipeline.explanations import Explanations
-from pipeline.guard.egress import EgressGate
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.guard import Guard
 from pipeline.guard.judges import Judges, build_judges
-from pipeline.guard.relay import RelayGate
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import Judge
 from pipeline.intake import Intake
+from pipeline.policy.egress import EgressGate
+from pipeline.policy.relay import RelayGate
 from pipeline.repeats import Repeats
 from pipeline.replies import Replies
 from pipeline.reports import Reports
 from pipeline.responder import Responder
-from pipeline.routing.arbitration import Arbitration
 from pipeline.routing.attempt import Attempts
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.routing.pool import Pool
-from pipeline.routing.single import Answerer
-from pipeline.routing.team import Team
 from pipeline.store.database import StoreUnavailable
 from pipeline.store.store import Store, open_store
 from pipeline.store.traces import Trace
@@ -68,7 +68,7 @@ async def open_sluice(settings: Settings, judge: Judge | None = None) -> AsyncIt
         similarity = judges.encoder.similarities if judges.encoder else None
         guard = Guard(scanner, judges)
         relay = RelayGate(scanner, restore_names=settings.reply_names == "restore")
-        egress = EgressGate(scanner, store.database, store.policy, store.ledger)
+        egress = EgressGate(scanner, store.policy)
         replies = Replies(relay, scanner)
         pools = [Pool(worker) for worker in roster.workers]
         dispatcher = Dispatcher(pools, Attempts(egress, relay, store.budget), replies)

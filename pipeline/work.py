@@ -4,14 +4,14 @@ import math
 from dataclasses import dataclass, replace
 
 from config.settings import Settings
-from pipeline.escalation import Escalation
+from pipeline.answering.compare import Arbitration
+from pipeline.answering.general_question import Escalation
+from pipeline.answering.single import Answerer, AskFirst, question_call
+from pipeline.answering.team import Team
 from pipeline.guard.normalise import fold
 from pipeline.job import Draft, Job
 from pipeline.request import Button, Refusal
-from pipeline.routing.arbitration import Arbitration
 from pipeline.routing.dispatcher import Dispatcher
-from pipeline.routing.single import Answerer, AskFirst, question_call
-from pipeline.routing.team import Team
 from pipeline.tools.agent import ToolAgent
 
 

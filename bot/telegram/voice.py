@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from bot.telegram.letters import Key
 from bot.telegram.rendering import well_formed
 from config.texts import Language, say
-from pipeline.guard.relay import Relayed, RelayGate
 from pipeline.guard.vault import Vault
+from pipeline.policy.relay import Relayed, RelayGate
 
 _FIRST_STAND_IN = 0xFDE0
 _LONGEST_LABEL = 60

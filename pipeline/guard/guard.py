@@ -19,10 +19,10 @@ class Guard:
         self.scanner = scanner
         self._judge = judge
 
-    async def judge(self, text: str) -> Verdict:
+    async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Verdict:
         by_rules, allowed, neutral = await asyncio.to_thread(self._apply_rules, text)
         try:
-            opinion = await self._judge.judge(neutral)
+            opinion = await self._judge.judge(neutral, previous, sensitive=sensitive)
         except Exception as error:
             log.warning("The judge failed, so the text stays local", extra={"error": type(error).__name__})
             return Verdict(_highest(by_rules), tuple(by_rules), doubt="judge_failed")

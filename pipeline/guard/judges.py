@@ -23,11 +23,11 @@ class SecondOpinion:
     second: Judge
     only_when_unsure: bool
 
-    async def judge(self, text: str) -> Opinion:
-        first = await self.first.judge(text)
+    async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
+        first = await self.first.judge(text, previous, sensitive=sensitive)
         if first.level is Level.A or (self.only_when_unsure and not first.unsure):
             return first
-        second = await self.second.judge(text)
+        second = await self.second.judge(text, previous, sensitive=sensitive)
         return Opinion(
             level=max(first.level, second.level),
             unsure=second.unsure,
@@ -43,8 +43,8 @@ class Judges:
     together: Judge
     encoder: "EncoderJudge | None"
 
-    async def judge(self, text: str) -> Opinion:
-        return await self.together.judge(text)
+    async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
+        return await self.together.judge(text, previous, sensitive=sensitive)
 
 
 async def build_judges(settings: Settings, roster: Roster | None) -> Judges:

@@ -44,7 +44,7 @@ class LlmJudge:
         self._briefing = _briefing(examples)
         self._schema = _Reply.model_json_schema()
 
-    async def judge(self, text: str) -> Opinion:
+    async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
         reason = "no model"
         for model in self._models:
             try:

@@ -26,11 +26,22 @@ class Kind(StrEnum):
     EMAIL = "email"
     ADDRESS = "address"
     TERM = "term"
+    AMOUNT = "amount"
     PHONE = "phone"
     ID = "id"
     CARD = "card"
     ACCOUNT = "account"
     SECRET = "secret"
+
+
+class Reason(StrEnum):
+    """Why a text is level A."""
+
+    PARTY = "party"
+    IDENTIFIER = "identifier"
+    CREDENTIAL = "credential"
+    PERSONAL = "personal"
+    BUSINESS = "business"
 
 
 # Hidden from the local model too, and never shown in a chat.
@@ -59,11 +70,18 @@ class Opinion:
     intent: Intent | None = None
     need_team: bool = False
     cross_tool: bool = False
+    reasons: frozenset[Reason] = frozenset()
+    amounts: tuple[Finding, ...] = ()
+    leans: bool = True
 
 
 class Judge(Protocol):
-    async def judge(self, text: str) -> Opinion:
-        """Reads all of the text on this company's machines. Any exception keeps the text local."""
+    async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
+        """Reads all of the text on this company's machines. Any exception keeps the text local.
+
+        `previous` is the asker's last message, which the text may continue. With `sensitive`, the text
+        is about to be masked and sent whatever its level, so every doubtful string is reported.
+        """
 
 
 @dataclass(frozen=True)
@@ -75,6 +93,12 @@ class Verdict:
     intent: Intent = "query"
     need_team: bool = False
     cross_tool: bool = False
+    reasons: frozenset[Reason] = frozenset()
+    """Why the level is A or, for a text that the judge is unsure of, why it might be."""
+    amounts: tuple[Finding, ...] = ()
+    """Sums, prices and rates. They raise no level, and overlap no finding."""
+    leans: bool = True
+    """Whether the text needs the asker's earlier messages to be understood. True when in doubt."""
 
     @property
     def may_leave(self) -> bool:

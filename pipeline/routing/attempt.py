@@ -7,14 +7,15 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from pipeline.events import Partial
-from pipeline.guard.egress import EgressGate
-from pipeline.guard.relay import Relayed, RelayGate, StreamFilter
 from pipeline.job import Job
+from pipeline.policy.egress import EgressGate
+from pipeline.policy.relay import Relayed, RelayGate, StreamFilter
 from pipeline.routing.call import Call, Completion
 from pipeline.routing.pool import Host, Pool
-from pipeline.routing.tokens import estimate_prompt, estimate_tokens, most_tokens
+from pipeline.routing.tokens import estimate_prompt, most_tokens
 from pipeline.store.budget import Budget, OverBudget
 from pipeline.store.traces import Step
+from pipeline.text import estimate_tokens
 from pipeline.workers.cloud import CloudBackend
 from pipeline.workers.protocol import Chunk, Prompt, ToolCall, Usage, WorkerError
 from pipeline.workers.worker import Profile

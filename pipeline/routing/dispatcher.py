@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from pipeline.events import Queued
-from pipeline.guard.egress import EgressBlocked
 from pipeline.job import Job
+from pipeline.policy.egress import EgressBlocked
 from pipeline.prompts import has_chinese
 from pipeline.replies import Replies
 from pipeline.request import Refusal

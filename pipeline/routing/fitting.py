@@ -5,7 +5,8 @@ from dataclasses import replace
 from pipeline.guard.normalise import fold
 from pipeline.job import Job
 from pipeline.offload import off_loop_if_long
-from pipeline.routing.tokens import estimate_prompt, estimate_tokens
+from pipeline.routing.tokens import estimate_prompt
+from pipeline.text import estimate_tokens
 from pipeline.workers.protocol import Message
 
 _BREAKS = ("\n\n", "\n", "。", ". ", "，", " ")

@@ -2,15 +2,10 @@
 
 from collections.abc import Iterable
 
+from pipeline.text import estimate_tokens
 from pipeline.workers.protocol import Message
 
 _FRAMING_TOKENS = 8
-
-
-def estimate_tokens(text: str) -> int:
-    """A token for three ASCII characters, and a little more than one for each Chinese character."""
-    ascii_characters = len(text.encode("ascii", "ignore"))
-    return round(ascii_characters / 3 + (len(text) - ascii_characters) * 1.2 + 0.49)
 
 
 def estimate_prompt(messages: Iterable[Message]) -> int:

@@ -3,12 +3,13 @@
 import math
 import sqlite3
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from pipeline.guard.verdict import Level
 from pipeline.store.database import Database
-from pipeline.store.ledger import POLICY, Ledger
+from pipeline.store.ledger import CLOUD_CALL, POLICY, Ledger
 
 Switch = Literal["off", "c_only", "on"]
 Closure = Literal["company_stop", "cloud_off", "local_hold", "c_only"]
@@ -71,6 +72,38 @@ class Policy:
             return [self.read(connection, chat) for chat in names]
 
         return await self._database.report(read_all)
+
+    async def record_cloud_call(
+        self,
+        check: Callable[[ChatPolicy], None],
+        detail: dict[str, object],
+        *,
+        chat: str,
+        user: str,
+        trace: str,
+        worker: str,
+        level: str,
+        payload: list[dict[str, str]],
+    ) -> None:
+        """Writes the call to the ledger, unless `check` raises for the chat's switch as it stands now."""
+
+        # One transaction, so that no call is cleared after an admin's "off" is acknowledged.
+        def record(connection: sqlite3.Connection) -> None:
+            policy = self.read(connection, chat)
+            check(policy)
+            self._ledger.append(
+                connection,
+                CLOUD_CALL,
+                detail | {"switch": policy.switch},
+                chat=chat,
+                user=user,
+                trace=trace,
+                worker=worker,
+                level=level,
+                payload=payload,
+            )
+
+        await self._database.write(record, durable=True)
 
     async def name_chat(self, chat: str, title: str) -> None:
         await self._database.execute(

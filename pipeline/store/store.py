@@ -1,5 +1,6 @@
 """The database's parts, opened together. Commands that need no model open only this."""
 
+import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -7,7 +8,7 @@ from config.settings import Settings
 from pipeline.store.access import Access
 from pipeline.store.budget import Budget
 from pipeline.store.cases import Cases
-from pipeline.store.conversations import Conversations
+from pipeline.store.conversations import Conversation, Conversations, Turn
 from pipeline.store.database import Database, open_database
 from pipeline.store.erasure import Erasure
 from pipeline.store.inbox import Inbox
@@ -15,7 +16,7 @@ from pipeline.store.ledger import Ledger
 from pipeline.store.outbox import MessageTurns, Outbox
 from pipeline.store.policy import Policy
 from pipeline.store.preferences import Preferences
-from pipeline.store.traces import Traces
+from pipeline.store.traces import Trace, Traces
 
 
 class Store:
@@ -33,6 +34,16 @@ class Store:
         self.access = Access(database, self.ledger)
         self.preferences = Preferences(database)
         self.erasure = Erasure(database, self.ledger, settings.retention_days)
+
+    async def record_request(self, trace: Trace, turn: tuple[Conversation, Turn] | None) -> None:
+        """Stores how a request ended, and its turn if it has one, together."""
+
+        def write(connection: sqlite3.Connection) -> None:
+            if turn:
+                self.conversations.update(connection, *turn)
+            self.traces.insert(connection, trace)
+
+        await self.database.write(write)
 
 
 @asynccontextmanager

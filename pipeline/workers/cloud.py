@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator
 
-from pipeline.guard.egress import Cleared
+from pipeline.policy.egress import Cleared
 from pipeline.workers.protocol import Backend, Chunk
 
 

@@ -16,7 +16,7 @@ class ScriptedJudge:
             "layoffs": Opinion(Level.A),
         }
 
-    async def judge(self, text: str) -> Opinion:
+    async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
         opinion = next((each for cue, each in self.opinions.items() if cue in text), Opinion(Level.C))
         if isinstance(opinion, Exception):
             raise opinion

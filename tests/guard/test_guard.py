@@ -16,7 +16,7 @@ class ScriptedJudge:
     answer: Opinion | Exception
     read: list[str] = field(default_factory=list)
 
-    async def judge(self, text: str) -> Opinion:
+    async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
         self.read.append(text)
         if isinstance(self.answer, Exception):
             raise self.answer

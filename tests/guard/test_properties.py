@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 
 from pipeline.guard.normalise import Folded, fold
 from pipeline.guard.placeholders import BLANK, blank_out
-from pipeline.guard.relay import RelayGate
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.term_index import skeleton
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Finding, Kind, Level
+from pipeline.policy.relay import RelayGate
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 

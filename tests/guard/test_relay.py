@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline.guard.relay import RelayGate
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Level
+from pipeline.policy.relay import RelayGate
 
 QUESTION = "王小明 at Norvane: 0912-345-678, bob@tidewell.com, 密碼是Tiger#2291"
 

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from pipeline.guard.egress import Cleared
 from pipeline.guard.verdict import Level, Opinion
+from pipeline.policy.egress import Cleared
 from pipeline.workers.cloud import CloudBackend
 from pipeline.workers.protocol import Message, Prompt
 from tests.fakes.model import Reply

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from pipeline.routing.fitting import split
 from pipeline.routing.router import Need, Standing, route
-from pipeline.routing.tokens import estimate_tokens
 from pipeline.tasks import CodegenTask, Constraints, LongformTask
+from pipeline.text import estimate_tokens
 from pipeline.workers.worker import Profile
 
 

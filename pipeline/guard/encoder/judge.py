@@ -40,7 +40,7 @@ class EncoderJudge:
         plain = converted_model(settings.base, None, cache_dir)
         return cls(adapter, adapted, plain, strict=settings.strict)
 
-    async def judge(self, text: str) -> Opinion:
+    async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
         tokens, reading = await self.read(text)
         return await asyncio.to_thread(decide, text, tokens, reading, self._thresholds)
 

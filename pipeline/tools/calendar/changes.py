@@ -5,9 +5,9 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from config.texts import Language
-from pipeline.guard.relay import RelayGate
 from pipeline.guard.scanner import Scanner
 from pipeline.job import Job
+from pipeline.policy.relay import RelayGate
 from pipeline.tools.calendar.event import Calendar, Event, Person, RoomTaken
 from pipeline.tools.calendar.wish import Change
 from pipeline.tools.calendar.wording import Wording

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from config.section import ConfigError
-from pipeline.workers.embedded.progress import step
+from pipeline.progress import step
 
 
 class Cache:

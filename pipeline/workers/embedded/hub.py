@@ -11,7 +11,7 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils.tqdm import tqdm
 
 from config.section import ConfigError
-from pipeline.workers.embedded.progress import Report, step
+from pipeline.progress import Report, step
 from pipeline.workers.embedded.source import NotOnHub, Source
 
 _REFUSALS = (401, 403, 404, 451)

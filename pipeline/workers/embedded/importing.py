@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 
 from config.section import ConfigError
-from pipeline.workers.embedded.progress import Report, step
+from pipeline.progress import Report, step
 from pipeline.workers.embedded.source import Source
 from pipeline.workers.embedded.template import chat_format
 from pipeline.workers.endpoint import Endpoint, Json

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from config.section import ConfigError
+from pipeline.progress import step
 from pipeline.workers.embedded.cache import Cache
-from pipeline.workers.embedded.progress import step
 
 # Pinned: conda-forge's 0.24.0 crashes when it loads a model.
 VERSION = "0.20.7"

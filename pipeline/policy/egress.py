@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import sqlite3
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pipeline.guard.verdict import Level
 from pipeline.offload import off_loop_if_long
-from pipeline.store.ledger import CLOUD_CALL, Ledger
 from pipeline.workers.protocol import Message, Prompt
 
 if TYPE_CHECKING:
     from pipeline.guard.scanner import Scanner
     from pipeline.guard.vault import Vault
     from pipeline.job import Job
-    from pipeline.store.database import Database
-    from pipeline.store.policy import Policy
+    from pipeline.store.policy import ChatPolicy, Policy
 
 _ISSUED_BY_THE_GATE = object()
 
@@ -43,11 +40,9 @@ class EgressBlocked(Exception):
 
 
 class EgressGate:
-    def __init__(self, scanner: Scanner, database: Database, policy: Policy, ledger: Ledger) -> None:
+    def __init__(self, scanner: Scanner, policy: Policy) -> None:
         self._scanner = scanner
-        self._database = database
         self._policy = policy
-        self._ledger = ledger
 
     async def clear(self, job: Job, prompt: Prompt, worker: str, purpose: str) -> Cleared:
         """Masks the prompt, scans it once more, reads the switch and writes the ledger. Send at once."""
@@ -62,29 +57,20 @@ class EgressGate:
         level = job.turn.level
         payload = [{"role": message.role, "content": message.content} for message in messages]
 
-        def record_if_open(connection: sqlite3.Connection) -> None:
-            # One transaction, so that no call is cleared after an admin's "off" is acknowledged.
-            policy = self._policy.read(connection, job.request.chat)
+        def check(policy: ChatPolicy) -> None:
             if closure := policy.closed_to(level, job.request.received_at):
                 raise EgressBlocked(closure)
-            self._ledger.append(
-                connection,
-                CLOUD_CALL,
-                {
-                    "purpose": purpose,
-                    "switch": policy.switch,
-                    "mode": job.trace.mode,
-                    "masked": job.trace.findings,
-                },
-                chat=job.request.chat,
-                user=job.request.user,
-                trace=job.trace.id,
-                worker=worker,
-                level=level.name,
-                payload=payload,
-            )
 
-        await self._database.write(record_if_open, durable=True)
+        await self._policy.record_cloud_call(
+            check,
+            {"purpose": purpose, "mode": job.trace.mode, "masked": job.trace.findings},
+            chat=job.request.chat,
+            user=job.request.user,
+            trace=job.trace.id,
+            worker=worker,
+            level=level.name,
+            payload=payload,
+        )
         return Cleared(replace(prompt, messages=tuple(messages)), _ISSUED_BY_THE_GATE)
 
 

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from pipeline.answering.single import question_call
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import Level
 from pipeline.job import Draft, Job
@@ -10,7 +11,6 @@ from pipeline.prompts import instruction, language_instruction, language_of_ques
 from pipeline.replies import Replies
 from pipeline.request import Button, Refusal
 from pipeline.routing.dispatcher import Dispatcher
-from pipeline.routing.single import question_call
 from pipeline.store.conversations import Turn
 from pipeline.store.policy import Policy
 

@@ -4,7 +4,6 @@ from typing import NewType
 
 from pipeline.guard import placeholders
 from pipeline.guard.glossary_rows import Row
-from pipeline.guard.holdback import unsettled_from
 from pipeline.guard.normalise import Edit
 from pipeline.guard.samples import is_textbook
 from pipeline.guard.scanner import Scanner
@@ -12,6 +11,7 @@ from pipeline.guard.spans import Cover, apply_edits
 from pipeline.guard.term_index import Haystack, Hit
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import SEALED_KINDS, Kind
+from pipeline.policy.holdback import unsettled_from
 
 Relayed = NewType("Relayed", str)
 """Text that has passed the relay gate."""

@@ -5,8 +5,8 @@ from collections.abc import Coroutine, Mapping
 from typing import Any
 
 from pipeline.events import PartState, Progress
-from pipeline.guard.relay import Relayed
 from pipeline.job import Job
+from pipeline.policy.relay import Relayed
 from pipeline.routing.call import Completion, NoAnswer
 
 _MARKS: dict[PartState, str] = {"working": "⏳", "done": "✅", "failed": "❌"}

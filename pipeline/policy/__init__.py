@@ -1,0 +1,1 @@
+"""What may go where: the decision, the egress gate and the reply filter."""
