@@ -23,6 +23,10 @@ class Inbox:
         self._database = database
         self._cipher = database.cipher
 
+    def trace_for(self, identity: str) -> str:
+        """A trace id that is the same whenever one message is delivered, and reveals none of its text."""
+        return self._cipher.digest(identity.encode())[:16]
+
     async def accept(self, messages: Sequence[Received]) -> set[str]:
         """Survives a power cut. Returns the traces that had not been accepted before."""
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from collections.abc import Sequence
 
 from pipeline.store.database import Database
 
@@ -10,6 +11,32 @@ class Outbox:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._cipher = database.cipher
+
+    async def post(
+        self,
+        messages: Sequence[tuple[str, str]],
+        origin: str,
+        *,
+        answered: Sequence[str] = (),
+        delivered: int | None = None,
+        message_turns: Sequence[tuple[str, int, str]] = (),
+    ) -> list[int]:
+        """Queues each chat and body in `messages` for delivery, and returns their numbers.
+
+        The same transaction closes the `answered` traces in the inbox, removes the `delivered` number, and
+        notes each chat, message id and trace in `message_turns`. So a crash leaves all of it, or none.
+        """
+
+        def write(connection: sqlite3.Connection) -> list[int]:
+            for trace in answered:
+                connection.execute("UPDATE inbox SET body = NULL WHERE trace = ?", (trace,))
+            if delivered is not None:
+                self.remove(connection, delivered)
+            for each in message_turns:
+                connection.execute("REPLACE INTO message_turns VALUES (?, ?, ?, ?)", (*each, time.time()))
+            return [self.add(connection, chat, origin, body) for chat, body in messages]
+
+        return await self._database.write(write)
 
     def add(self, connection: sqlite3.Connection, chat: str, origin: str, body: str) -> int:
         (number,) = connection.execute(
