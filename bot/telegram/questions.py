@@ -82,6 +82,7 @@ def _request(visit: Visit) -> Request:
         visit.user,
         thread=visit.thread,
         language=visit.voice.language,
+        private_chat=not visit.incoming.in_group,
         worker=worker if worker in visit.sluice.pools else None,
         trace=visit.entry.trace,
         received_at=visit.entry.received_at,

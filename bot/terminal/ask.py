@@ -13,7 +13,9 @@ async def run_ask(settings: Settings, user: str, text: str, worker: str | None, 
     """Whether it was answered."""
     screen = Screen()
     async with open_in_terminal(settings) as sluice:
-        request = Request(CHAT, user, text, language=screen.language, history=(), worker=worker)
+        request = Request(
+            CHAT, user, text, language=screen.language, private_chat=True, history=(), worker=worker
+        )
         if as_json:
             answer = await sluice.responder.answer(request)
             print(json.dumps(_as_json(answer), ensure_ascii=False))

@@ -69,7 +69,15 @@ class TerminalChat:
     async def _ask(self, text: str, mode: Mode = "auto", press: Button | None = None) -> None:
         language = self._screen.language
         request = Request(
-            CHAT, self._user, text, self._user, language, mode=mode, press=press, worker=self._worker
+            CHAT,
+            self._user,
+            text,
+            self._user,
+            language,
+            private_chat=True,
+            mode=mode,
+            press=press,
+            worker=self._worker,
         )
         self._offered = (await self._screen.follow(self._sluice.responder.handle(request))).buttons
         for button in self._offered:
