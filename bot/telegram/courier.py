@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import sqlite3
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -41,17 +40,22 @@ class Courier:
         self._queue([(number, Letter.loads(body)) for number, body in await self._store.outbox.waiting()])
 
     async def post(
-        self, letters: Sequence[Letter], origin: int, also: Callable[[sqlite3.Connection], None]
+        self,
+        letters: Sequence[Letter],
+        origin: int,
+        *,
+        answered: Sequence[str] = (),
+        delivered: int | None = None,
+        message_turns: Sequence[tuple[str, int, str]] = (),
     ) -> None:
-        """`also` is done in the same transaction, so that a crash leaves both or neither."""
-
-        def write(connection: sqlite3.Connection) -> list[tuple[int, Letter]]:
-            also(connection)
-            add = self._store.outbox.add
-            return [(add(connection, str(each.chat), str(origin), each.dumps()), each) for each in letters]
+        """Stores the letters and what they settle in one transaction, then starts to send them."""
+        rows = [(str(each.chat), each.dumps()) for each in letters]
 
         async def commit() -> None:
-            self._queue(await self._store.database.write(write))
+            numbers = await self._store.outbox.post(
+                rows, str(origin), answered=answered, delivered=delivered, message_turns=message_turns
+            )
+            self._queue(list(zip(numbers, letters, strict=True)))
 
         await when_store_allows(lambda: _uninterrupted(commit()))
 
@@ -106,13 +110,10 @@ class Courier:
         with suppress(Unchanged):
             sent = await self._api.call(method, **parameters)
         message = letter.replaces or message_id(sent)
-
-        def record(connection: sqlite3.Connection) -> None:
-            self._store.outbox.remove(connection, number)
-            if message and letter.trace:
-                self._store.message_turns.note(connection, str(letter.chat), message, letter.trace)
-
-        await self.post([letter.then] if letter.then else [], letter.chat, record)
+        turns = [(str(letter.chat), message, letter.trace)] if message and letter.trace else []
+        await self.post(
+            [letter.then] if letter.then else [], letter.chat, delivered=number, message_turns=turns
+        )
 
     async def _give_up(self, number: int, letter: Letter, rejection: Rejected) -> None:
         instead = [letter.otherwise] if letter.otherwise else []
@@ -120,9 +121,7 @@ class Courier:
             instead = replace(letter, file_name=None).saying(Formatted(letter.text))
         else:
             log.warning("Telegram refused a reply", extra={"chat": letter.chat, "error": str(rejection)})
-        await self.post(
-            instead, letter.chat, lambda connection: self._store.outbox.remove(connection, number)
-        )
+        await self.post(instead, letter.chat, delivered=number)
 
 
 def _after(rejection: Rejected, letter: Letter) -> Letter | None:

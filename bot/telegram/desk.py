@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 
@@ -43,16 +42,15 @@ async def handle_in_turn(office: Office, first: Entry) -> None:
 
 
 async def handle(visit: Visit) -> None:
-    store, office = visit.store, visit.office
+    office = visit.office
     letters = await _answer_or_set_aside(visit) if visit.incoming.addressed else []
-
-    def finish(connection: sqlite3.Connection) -> None:
-        for part in visit.parts:
-            store.inbox.finish(connection, part.trace)
-            if part.incoming.kind == "message" and part.incoming.message and visit.incoming.addressed:
-                store.message_turns.note(connection, visit.chat, part.incoming.message, visit.entry.trace)
-
-    await office.courier.post(letters, visit.incoming.chat, finish)
+    turns = [
+        (visit.chat, part.incoming.message, visit.entry.trace)
+        for part in visit.parts
+        if part.incoming.kind == "message" and part.incoming.message and visit.incoming.addressed
+    ]
+    answered = [part.trace for part in visit.parts]
+    await office.courier.post(letters, visit.incoming.chat, answered=answered, message_turns=turns)
     for part in visit.parts:
         part.finished = True
     acknowledge(office, visit.entry, visit.toast)
@@ -102,7 +100,7 @@ def _is_admitted(visit: Visit) -> bool:
 
 async def _answer(visit: Visit, route: Route) -> list[Letter]:
     roll, incoming = visit.office.roll, visit.incoming
-    if incoming.kind == "migration":
+    if incoming.kind in ("migration", "damaged"):
         return await route.handler(visit)
     if _is_admitted(visit):
         await roll.remember(incoming)

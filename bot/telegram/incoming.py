@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Literal, Self
 
-Kind = Literal["message", "edit", "press", "migration", "too_fast"]
+Kind = Literal["message", "edit", "press", "migration", "too_fast", "damaged"]
 NO_TURN = "unknown"
 """A trace that names no turn, so that what quotes it stays local."""
 INVITATION = "invitation"

@@ -30,7 +30,9 @@ class Entry:
 
     @classmethod
     def resumed(cls, row: Received) -> Self:
-        incoming = Incoming.loads(row.body)
+        # The store empties a body that it cannot decrypt. A private chat's id is its user's.
+        damaged = Incoming("damaged", int(row.chat), user=max(int(row.chat), 0))
+        incoming = Incoming.loads(row.body) if row.body else damaged
         if str(incoming.chat) != row.chat and incoming.kind != "migration":
             # The group was upgraded meanwhile, and its messages are numbered anew.
             incoming.chat, incoming.message = int(row.chat), 0

@@ -23,6 +23,6 @@ async def move_chat(office: Office, old: int, new: int) -> None:
     await office.roll.move_chat(old, new)
     queued = {entry.trace for entry in office.lanes.entries()}
     for row in await store.inbox.waiting():
-        before = Incoming.loads(row.body)
-        if before.chat == old and before.kind != "migration" and row.trace not in queued:
+        before = Incoming.loads(row.body) if row.body else None
+        if before and before.chat == old and before.kind != "migration" and row.trace not in queued:
             office.lanes.add(Entry.resumed(row))

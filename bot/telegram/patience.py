@@ -25,9 +25,11 @@ async def when_store_allows(
     while True:
         try:
             return await work()
-        except StoreUnavailable:
+        except StoreUnavailable as error:
             if not told:
-                log.warning("the database is locked or its disk is full; messages wait")
+                log.warning(
+                    "the database is locked, full or damaged; messages wait", extra={"error": str(error)}
+                )
                 told = True
             on_wait()
             await asyncio.sleep(next(waits))

@@ -4,7 +4,6 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from bot.telegram.api import Json
 from bot.telegram.desk import acknowledge, handle
@@ -74,7 +73,7 @@ class Reception:
         """The same for a second delivery, and for every edit of one message."""
         which = "edit" if incoming.kind == "edit" else [update["update_id"], incoming.command, incoming.text]
         identity = json.dumps([self._bot, incoming.chat, incoming.message, which])
-        return self._store.database.cipher.digest(identity.encode())[:16]
+        return self._store.inbox.trace_for(identity)
 
     async def _hand_on(self, entries: list[Entry]) -> None:
         office, urgent = self._office, []
@@ -82,7 +81,7 @@ class Reception:
             if route_of(entry.incoming).urgent:
                 urgent.append(entry)
             elif self._is_pressed_twice(entry):
-                await office.courier.post([], 0, partial(self._store.inbox.finish, trace=entry.trace))
+                await office.courier.post([], 0, answered=[entry.trace])
                 acknowledge(office, entry)
             else:
                 acknowledge(office, entry)
