@@ -4,21 +4,73 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cache
 from typing import Self
 
 from pipeline.guard import placeholders
 from pipeline.guard.normalise import Edit, fold
+from pipeline.guard.placeholders import BLANK
 from pipeline.guard.samples import is_textbook
 from pipeline.guard.spans import Cover, apply_edits, merge, widen_to_words
-from pipeline.guard.term_index import Haystack, Hit, TermIndex
-from pipeline.guard.vault_entry import Entry, Identity, identity_of
+from pipeline.guard.term_index import Haystack, Hit, TermIndex, skeleton
 from pipeline.guard.verdict import SEALED_KINDS, Finding, Kind, Level
 
-_BETWEEN_BLANKS = re.compile(
-    rf"[^\s{placeholders.BLANK}](?:[^{placeholders.BLANK}]*[^\s{placeholders.BLANK}])?"
-)
+Identity = tuple[bool, str]
+
+_SUBSCRIBER_DIGITS = 9
+"""The end of a phone number, which is the same after a country code or a trunk prefix."""
+_EXTENSION = re.compile(r"(?<=\d) ?,? ?(?:[a-z#]|转|分机).*")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)\W+(?=\d)")
+_BETWEEN_BLANKS = re.compile(rf"[^\s{BLANK}](?:[^{BLANK}]*[^\s{BLANK}])?")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    placeholder: str
+    kind: Kind
+    level: Level
+    spellings: tuple[str, ...] = field(repr=False)
+    """The first is the one that is restored."""
+    typed: bool
+    """Whether a user wrote it, not only a model or a tool."""
+
+    @property
+    def value(self) -> str:
+        return self.spellings[0]
+
+    @property
+    def sealed(self) -> bool:
+        return self.kind in SEALED_KINDS
+
+    def search_terms(self) -> set[str]:
+        """A phone number is also sought without its extension and its prefixes.
+
+        An amount is never sought: the same figure in another sentence is another fact.
+        """
+        if self.kind is Kind.AMOUNT:
+            return set()
+        terms = set(self.spellings)
+        if self.kind is Kind.PHONE:
+            for spelling in self.spellings:
+                number = skeleton(_EXTENSION.sub("", fold(spelling)))
+                terms |= {number[-digits:] for digits in range(_SUBSCRIBER_DIGITS, _SUBSCRIBER_DIGITS + 3)}
+                terms |= {number, "0" + number[-_SUBSCRIBER_DIGITS:]}
+        return terms
+
+
+def identity_of(value: str, kind: Kind) -> Identity:
+    """Equal for two spellings of one value. A sealed value never shares a placeholder with an open one."""
+    if kind is Kind.AMOUNT:
+        return False, BLANK + value
+    folded, sealed = fold(value).strip(), kind in SEALED_KINDS
+    if kind in (Kind.SECRET, Kind.EMAIL):
+        return sealed, folded
+    bones = skeleton(folded if sealed else _BETWEEN_DIGITS.sub(BLANK, folded))
+    if kind is Kind.PHONE and bones.isdigit():
+        return sealed, bones[-_SUBSCRIBER_DIGITS:]
+    # C++ and C# differ by their symbols alone.
+    return sealed, folded if len(bones) <= 3 and bones.isascii() else bones
 
 
 class Vault:
@@ -54,8 +106,18 @@ class Vault:
         twin._index = self._index
         return twin
 
-    def admit(self, text: str, findings: Iterable[Finding]) -> str:
-        """Records a user's findings. Returns the text for history and the local model: sealed values out."""
+    @property
+    def level(self) -> Level:
+        """The level of the most private value held. Amounts do not count."""
+        levels = (entry.level for entry in self._entries.values() if entry.kind is not Kind.AMOUNT)
+        return max(levels, default=Level.C)
+
+    def amounts(self) -> dict[str, str]:
+        """Each amount that was ever hidden, by its placeholder."""
+        return {key: entry.value for key, entry in self._entries.items() if entry.kind is Kind.AMOUNT}
+
+    def admit(self, text: str, findings: Iterable[Finding], amounts: Iterable[Finding] = ()) -> str:
+        """Records a user's findings. Returns the text with placeholders for sealed values and `amounts`."""
         text = placeholders.ANY_STYLE.sub(self._defuse, text)
         findings = merge(text, findings)
         self._record([finding for finding in findings if finding.kind in SEALED_KINDS], typed=True)
@@ -63,21 +125,20 @@ class Vault:
         findings = merge(text, [*findings, *repeats])
         sealed = [finding for finding in findings if finding.kind in SEALED_KINDS]
         names = [finding for finding in findings if finding.kind not in SEALED_KINDS]
-        blanks = [(f.start, f.end, placeholders.BLANK * (f.end - f.start)) for f in sealed]
-        self._record_names(placeholders.blank_out(apply_edits(text, blanks)), names)
-        return apply_edits(text, self._record(sealed, typed=True))
+        self._record_names(_blanked(text, sealed), names)
+        return apply_edits(text, [*self._record(sealed, typed=True), *self._record_amounts(text, amounts)])
 
     def learn(self, findings: Iterable[Finding]) -> None:
         """Records values that no user typed. A textbook's password is not sealed, so that it comes back."""
         self._record((replace(f, kind=Kind.TERM) if is_textbook(f) else f for f in findings), typed=False)
 
-    def mask(self, text: str) -> str:
-        """Replaces every level-B value."""
+    def mask(self, text: str, up_to: Level = Level.B) -> str:
+        """Replaces every value of that level or below. The others are left for the egress gate to refuse."""
         # A new placeholder gives its neighbour a word edge, which may uncover another value.
         while edits := [
             (start, end, entry.placeholder)
             for start, end, entry in self._occurrences(text)
-            if entry.level is Level.B
+            if entry.level <= up_to
         ]:
             text = apply_edits(text, edits)
         return text
@@ -85,19 +146,22 @@ class Vault:
     def find(self, text: str) -> list[Finding]:
         return merge(text, (_finding(text, hit) for hit in self._occurrences(text)))
 
-    def restore(self, text: str, *, sealed: bool = True) -> str:
-        """Puts values back, however their placeholders were restyled."""
+    def restore(self, text: str, *, sealed: bool = True, names: bool = True) -> str:
+        """Puts values back, however their placeholders were restyled. Amounts always come back."""
 
         def value(match: re.Match[str]) -> str:
             entry = self._entries.get(placeholders.canonical(match))
             if entry is None:
                 return match[0]
-            return entry.value if sealed or not entry.sealed else entry.placeholder
+            wanted = sealed if entry.sealed else names or entry.kind is Kind.AMOUNT
+            return entry.value if wanted else entry.placeholder
 
         return placeholders.ANY_STYLE.sub(value, text)
 
     def typed_values(self) -> list[str]:
-        return [entry.value for entry in self._entries.values() if entry.typed]
+        return [
+            entry.value for entry in self._entries.values() if entry.typed and entry.kind is not Kind.AMOUNT
+        ]
 
     def search(self, haystack: Haystack) -> list[Hit[Entry]]:
         """Every occurrence of every value, overlapping ones too."""
@@ -125,6 +189,14 @@ class Vault:
         found = Cover((start, end) for start, end, _ in self.search(Haystack(blanked)))
         cut = [part for part in parts if not found.contains(part.start, part.end)]
         self._record(widen_to_words(blanked, cut), typed=True)
+
+    def _record_amounts(self, text: str, amounts: Iterable[Finding]) -> list[Edit]:
+        """Where an amount overlaps a known value, that part is left whole for `mask` to find."""
+        if not (amounts := merge(text, amounts)):
+            return []
+        blanked = _blanked(text, self.find(text))
+        parts = (part for amount in amounts for part in _without_blanks(blanked, amount))
+        return self._record((replace(part, kind=Kind.AMOUNT, level=Level.C) for part in parts), typed=True)
 
     def _record(self, findings: Iterable[Finding], *, typed: bool) -> list[Edit]:
         """Returns each finding's span with its placeholder."""
@@ -180,6 +252,12 @@ _EMPTY_INDEX = _lazy_index([])
 
 def _finding(text: str, hit: Hit[Entry]) -> Finding:
     return Finding(hit.start, hit.end, text[hit.start : hit.end], hit.item.kind, hit.item.level, "vault")
+
+
+def _blanked(text: str, findings: list[Finding]) -> str:
+    """The same length, with nothing left to find in the findings or in a placeholder."""
+    blanks = [(each.start, each.end, BLANK * (each.end - each.start)) for each in findings]
+    return placeholders.blank_out(apply_edits(text, blanks))
 
 
 def _without_blanks(blanked: str, finding: Finding) -> list[Finding]:

@@ -51,7 +51,7 @@ class RelayGate:
         return StreamFilter(self, vault)
 
     def _restored(self, text: str, vault: Vault) -> str:
-        return vault.restore(text, sealed=False) if self._restore_names else text
+        return vault.restore(text, sealed=False, names=self._restore_names)
 
     def _hidden(self, text: str, vault: Vault) -> list[Edit]:
         """The vault's edits come first: where two cover the same span, its numbered placeholder wins."""

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -115,3 +116,38 @@ def test_thousands_of_values_make_the_round_trip(scanner: Scanner) -> None:
     masked = outbound(vault, scanner, text)
     assert masked.endswith("[HOST_3000]")
     assert vault.restore(masked) == text
+
+
+def amounts_in(text: str, *values: str) -> list[Finding]:
+    spans = [match.span() for value in values for match in re.finditer(re.escape(value), text)]
+    return [Finding(start, end, text[start:end], Kind.AMOUNT, Level.C, "encoder") for start, end in spans]
+
+
+def test_a_hand_over_masks_every_value_and_amount_and_all_come_back(scanner: Scanner) -> None:
+    vault, text = Vault(), "王小明 quoted Norvane $1,200, then $12.00, then $1,200; call 0912-345-678"
+    admitted = vault.admit(text, scanner.scan(text), amounts_in(text, "$1,200", "$12.00"))
+    masked = vault.mask(admitted, up_to=Level.A)
+    assert masked == "[PERSON_1] quoted [ORG_1] [AMOUNT_1], then [AMOUNT_2], then [AMOUNT_1]; call [PHONE_1]"
+    vault = Vault.loads(vault.dumps())
+    assert (vault.level, vault.amounts()) == (Level.A, {"[AMOUNT_1]": "$1,200", "[AMOUNT_2]": "$12.00"})
+    assert vault.restore(masked) == text
+    assert vault.restore("[ORG_1] [AMOUNT_1]", names=False) == "[ORG_1] $1,200"
+
+
+def test_an_amount_is_not_sought_again_and_raises_no_level() -> None:
+    vault = Vault()
+    assert vault.admit("up 12%", [], amounts_in("up 12%", "12%")) == "up [AMOUNT_1]"
+    assert (vault.level, vault.find("12%"), vault.typed_values()) == (Level.C, [], [])
+    assert vault.mask("what is 12% of 50?", up_to=Level.A) == "what is 12% of 50?"
+
+
+def test_an_amount_does_not_cut_through_a_name() -> None:
+    vault, text = Vault(), "Studio 54 million"
+    admitted = vault.admit(text, [mark(text, "Studio 54", Kind.ORG)], amounts_in(text, "54 million"))
+    assert vault.mask(admitted) == "[ORG_1] [AMOUNT_1]"
+
+
+def test_a_vault_of_the_first_release_loads() -> None:
+    stored = '{"entries": [["[ORG_1]", "org", 2, ["Norvane"], true]], "typed_placeholders": ["[ORG_2]"]}'
+    vault = Vault.loads(stored)
+    assert (vault.level, vault.mask("norvane", up_to=Level.A)) == (Level.A, "[ORG_1]")
