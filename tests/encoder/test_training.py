@@ -12,7 +12,7 @@ from benchmarks.judge import SUITES
 from config.encoder import SHIPPED_ADAPTER
 from pipeline.guard.encoder.adapter import Adapter
 from pipeline.guard.encoder.tokens import Tokenizer
-from pipeline.guard.verdict import Level
+from pipeline.guard.verdict import Level, Reason
 from training.examples import ExampleError, parse_example, read_examples
 from training.train import CORPUS
 
@@ -70,6 +70,10 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         (b"B en query | ask Dara", "needs a mark"),
         ("C en query | ask «person:Dara»".encode(), "no private string"),
         ("B en query | ask «person:Dara".encode(), "a mark is written"),
+        (b"A:gossip en query | hi", "`gossip` is not one of"),
+        (b"C:party en query | hi", "only an A message"),
+        (b"C en query+leans | shorter", "needs an earlier message"),
+        ("C en query | hi ⟫".encode(), "a message on each side"),
         ("C zh-TW query | 你好".encode("big5"), "not UTF-8"),
     ],
 )
@@ -78,6 +82,21 @@ def test_a_bad_line_is_named(tmp_path, line, cause):
 
     with pytest.raises(ExampleError, match=f"line 2: .*{cause}"):
         read_examples(tmp_path / "ours.txt")
+
+
+def test_the_labels_of_a_line_describe_its_last_message():
+    example = parse_example("C en query+leans | write to «org:Tarn» ⟫ warmer ⟫ offer «amount:5%»")
+
+    assert (example.previous, example.text) == ("write to Tarn\nwarmer", "offer 5%")
+    assert example.leans and not example.task.need_team
+    assert not list(example.private_spans())
+
+
+def test_a_line_without_reasons_rules_none_out():
+    listed, plain = (parse_example(f"{level} en query | a bid") for level in ("A:party,business", "A"))
+
+    assert listed.reasons == {Reason.PARTY, Reason.BUSINESS} == set(Reason) - listed.ruled_out
+    assert not plain.reasons and not plain.ruled_out
 
 
 def test_a_companys_examples_cannot_replace_the_shipped_adapter_by_accident(tmp_path):
