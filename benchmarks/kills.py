@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.rig import USERS, Rig, at_rate, numbered_answer, open_rig, question
-from pipeline.workers.protocol import ToolCall
+from pipeline.messages import ToolCall
 from tests.fakes.model import Body, Reply
 from tests.fakes.telegram import Call
 

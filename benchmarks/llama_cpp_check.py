@@ -10,18 +10,9 @@ import sys
 from dataclasses import replace
 
 from config.settings import Settings
+from pipeline.messages import Message, ToolCall, ToolResult
 from pipeline.workers.embedded.server import free_address
-from pipeline.workers.protocol import (
-    Backend,
-    Chunk,
-    Message,
-    Prompt,
-    PromptTooLong,
-    ToolCall,
-    ToolOffer,
-    Usage,
-    WorkerError,
-)
+from pipeline.workers.protocol import Backend, Chunk, Prompt, PromptTooLong, ToolOffer, Usage, WorkerError
 from pipeline.workers.roster import open_workers
 
 QUESTION = Prompt((Message("user", "What is the capital of France?"),), max_tokens=24, temperature=0)
@@ -56,7 +47,7 @@ async def binds_a_schema(backend: Backend) -> bool:
 
 async def accepts_tools_and_their_results(backend: Backend) -> bool:
     call = ToolCall("look_up", {"city": "Paris"}, "call_1")
-    turns = (*QUESTION.messages, Message("assistant", "", call), Message("tool", "Paris", call))
+    turns = (*QUESTION.messages, Message("assistant", [call]), Message("tool", [ToolResult(call, "Paris")]))
     offer = ToolOffer("look_up", "Looks a city up", SCHEMA)
     _, usage = await ask(backend, replace(QUESTION, messages=turns, tools=(offer,)))
     return usage.output_tokens > 0

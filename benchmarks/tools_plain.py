@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from benchmarks.tools_office import ASKER, EVENTS, NOW, OFFICE, USERS, ZONE, Outcome, changes
+from pipeline.messages import ToolCall
 from pipeline.tools.calendar.event import Event, Person
 from pipeline.tools.schemas import problem_with
-from pipeline.workers.protocol import ToolCall
 
 _OWN = {event.id: event for event in EVENTS if event.owner == ASKER}
 _ROOMS = OFFICE["tools"]["rooms"]

@@ -10,11 +10,12 @@ from typing import Any
 from config.settings import Settings
 from pipeline.guard.verdict import Intent, Level, Opinion
 from pipeline.job import Job
+from pipeline.messages import Message, ToolCall
 from pipeline.routing.call import Call, Completion
 from pipeline.sluice import Sluice, open_sluice
 from pipeline.tools.picker import parse_call
 from pipeline.tools.schemas import problem_with
-from pipeline.workers.protocol import Message, Prompt, ToolCall
+from pipeline.workers.protocol import Prompt
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 Row = dict[str, Any]

@@ -12,13 +12,13 @@ from pipeline.guard.guard import Guard
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import SEALED_KINDS, Level, Verdict
 from pipeline.job import Job
+from pipeline.messages import Message
 from pipeline.offload import off_loop_if_long
 from pipeline.prompts import language_of_question, system_prompt
 from pipeline.request import Refusal, Request
 from pipeline.store.conversations import Conversation, Conversations, Turn
 from pipeline.store.policy import Policy
 from pipeline.store.traces import Trace
-from pipeline.workers.protocol import Message
 
 _LISTED_FINDINGS = 50
 
@@ -77,7 +77,7 @@ class Intake:
 
         await self._settle_zone(job, verdicts, inherits_kept)
         trace.level = turn.level.name
-        given = [replace(message, content=text) for message, text in zip(earlier, admitted, strict=False)]
+        given = [Message(message.role, text) for message, text in zip(earlier, admitted, strict=False)]
         _brief(job, given)
         if remembered:
             await self._conversations.save(conversation, turn)

@@ -8,11 +8,11 @@ from config.texts import say
 from pipeline.events import Event
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Level, Verdict
+from pipeline.messages import Message
 from pipeline.request import Button, Request
 from pipeline.store.conversations import Conversation, Turn
 from pipeline.store.traces import Trace
 from pipeline.tasks import TaskType
-from pipeline.workers.protocol import Message
 from pipeline.workers.worker import Profile
 
 

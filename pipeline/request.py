@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from config.texts import Language
+from pipeline.messages import Message
 from pipeline.tasks import Constraints, TaskType
-from pipeline.workers.protocol import Message
 
 Mode = Literal["auto", "team", "compare", "do", "escalate"]
 ButtonKind = Literal["retry", "fresh", "proceed", "escalate", "confirm", "cancel"]

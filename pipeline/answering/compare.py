@@ -8,10 +8,10 @@ from config.routing import CompareSettings
 from pipeline.answering.parallel import in_parallel
 from pipeline.answering.single import Answerer, question_call
 from pipeline.job import Draft, Job
+from pipeline.messages import Message
 from pipeline.prompts import instruction
 from pipeline.routing.call import Call, Completion, NoAnswer
 from pipeline.routing.dispatcher import Dispatcher
-from pipeline.workers.protocol import Message
 
 
 class Ruling(BaseModel, extra="ignore", json_schema_extra={"additionalProperties": False}):

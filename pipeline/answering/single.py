@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from pipeline.answering.parallel import in_parallel
 from pipeline.job import Job
+from pipeline.messages import Message
 from pipeline.prompts import instruction
 from pipeline.routing.call import Call, Completion, NoAnswer
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.routing.fitting import safe_to_cut, split
 from pipeline.routing.router import Choice, prompt_room
 from pipeline.text import estimate_tokens
-from pipeline.workers.protocol import Message
 
 _SMALLEST_PART_TOKENS = 64
 _END_TOKENS = 150

@@ -5,7 +5,8 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
 from config.settings import Settings
-from pipeline.workers.protocol import Backend, Message, Prompt, WorkerError
+from pipeline.messages import Message
+from pipeline.workers.protocol import Backend, Prompt, WorkerError
 from pipeline.workers.roster import Roster
 from pipeline.workers.servers import open_servers
 

@@ -13,7 +13,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from pipeline.guard.verdict import Finding, Kind, Level, Opinion
-from pipeline.workers.protocol import Backend, Message, Prompt, WorkerError
+from pipeline.messages import Message
+from pipeline.workers.protocol import Backend, Prompt, WorkerError
 
 log = logging.getLogger(__name__)
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pipeline.guard.verdict import Level
+from pipeline.messages import File, Message, Part, Quote, Reasoning, Text
 from pipeline.offload import off_loop_if_long
-from pipeline.workers.protocol import Message, Prompt
+from pipeline.workers.cloud import ISSUED_BY_THE_GATE, Cleared
+from pipeline.workers.protocol import Prompt
 
 if TYPE_CHECKING:
     from pipeline.guard.scanner import Scanner
@@ -15,22 +19,17 @@ if TYPE_CHECKING:
     from pipeline.job import Job
     from pipeline.store.policy import ChatPolicy, Policy
 
-_ISSUED_BY_THE_GATE = object()
-
-
-class Cleared:
-    """A prompt that may be sent, once, now."""
-
-    def __init__(self, prompt: Prompt, proof: object) -> None:
-        if proof is not _ISSUED_BY_THE_GATE:
-            raise TypeError("only the egress gate clears a prompt")
-        self._prompt: Prompt | None = prompt
-
-    def spend(self) -> Prompt:
-        prompt, self._prompt = self._prompt, None
-        if prompt is None:
-            raise TypeError("a retry must pass the egress gate again")
-        return prompt
+# Every field that the gate checks. A field or a kind of part that is added elsewhere is refused until
+# it is both listed here and checked below.
+_KNOWN_FIELDS: dict[type, set[str]] = {
+    Prompt: {"messages", "max_tokens", "temperature", "schema", "tools"},
+    Message: {"role", "parts"},
+    Text: {"text"},
+    Quote: {"text"},
+    File: {"name", "text"},
+    Reasoning: {"text"},
+}
+_ROLES = ("system", "user", "assistant")
 
 
 class EgressBlocked(Exception):
@@ -48,14 +47,12 @@ class EgressGate:
         """Masks the prompt, scans it once more, reads the switch and writes the ledger. Send at once."""
         if job.local_because or job.turn.kept or job.turn.level is Level.A:
             raise EgressBlocked(job.local_because or "level_a")
-        if prompt.tools or any(message.call or message.role == "tool" for message in prompt.messages):
-            raise EgressBlocked("tools")
-        messages = [
-            Message(message.role, await masked_for_cloud(message.content, job.vault, self._scanner))
-            for message in prompt.messages
-        ]
+        prompt = await self._masked_prompt(prompt, job.vault)
         level = job.turn.level
-        payload = [{"role": message.role, "content": message.content} for message in messages]
+        payload = [{"role": message.role, "content": message.content} for message in prompt.messages]
+        if prompt.schema:
+            payload.append({"role": "schema", "content": _as_json(prompt.schema)})
+        sampling = {"max_tokens": prompt.max_tokens, "temperature": prompt.temperature}
 
         def check(policy: ChatPolicy) -> None:
             if closure := policy.closed_to(level, job.request.received_at):
@@ -63,7 +60,7 @@ class EgressGate:
 
         await self._policy.record_cloud_call(
             check,
-            {"purpose": purpose, "mode": job.trace.mode, "masked": job.trace.findings},
+            {"purpose": purpose, "mode": job.trace.mode, "masked": job.trace.findings, **sampling},
             chat=job.request.chat,
             user=job.request.user,
             trace=job.trace.id,
@@ -71,7 +68,69 @@ class EgressGate:
             level=level.name,
             payload=payload,
         )
-        return Cleared(replace(prompt, messages=tuple(messages)), _ISSUED_BY_THE_GATE)
+        return Cleared(prompt, ISSUED_BY_THE_GATE)
+
+    async def _masked_prompt(self, prompt: Prompt, vault: Vault) -> Prompt:
+        _require_known(prompt)
+        if prompt.tools or any(message.tool_calls or message.tool_results for message in prompt.messages):
+            raise EgressBlocked("tools")
+        if not all(
+            isinstance(value, int | float | None) for value in (prompt.max_tokens, prompt.temperature)
+        ):
+            raise EgressBlocked("unknown_field")
+        messages = tuple([await self._masked_message(message, vault) for message in prompt.messages])
+        if not prompt.schema:
+            return replace(prompt, messages=messages)
+        # Masking would change what a schema asks for, so one with a private value stays local. It is read
+        # whole, for a value that its key gives away, and string by string, free of JSON's escapes.
+        written = _as_json(prompt.schema)
+        schema = json.loads(written)
+        for text in (written, "\n".join(_strings(schema))):
+            await self._require_clean(text, vault)
+        return replace(prompt, messages=messages, schema=schema)
+
+    async def _masked_message(self, message: Message, vault: Vault) -> Message:
+        for each in (message, *message.parts):
+            _require_known(each)
+        if message.role not in _ROLES:
+            raise EgressBlocked("unknown_field")
+        parts = [part for part in message.parts if not isinstance(part, Reasoning)]
+        masked = Message(message.role, [await self._masked_part(part, vault) for part in parts])
+        if [type(part) for part in parts] != [Text]:
+            # A secret can run from one part into the next.
+            await self._require_clean(masked.content, vault)
+        return masked
+
+    async def _masked_part(self, part: Part, vault: Vault) -> Part:
+        texts: dict[str, Any] = {
+            name: await masked_for_cloud(text, vault, self._scanner) for name, text in vars(part).items()
+        }
+        return replace(part, **texts)
+
+    async def _require_clean(self, text: str, vault: Vault) -> None:
+        if await masked_for_cloud(text, vault, self._scanner) != text:
+            raise EgressBlocked("final_scan")
+
+
+def _require_known(value: object) -> None:
+    if type(value) not in _KNOWN_FIELDS or vars(value).keys() != _KNOWN_FIELDS[type(value)]:
+        raise EgressBlocked("unknown_field")
+
+
+def _as_json(value: Mapping[str, Any]) -> str:
+    try:
+        return json.dumps(dict(value), ensure_ascii=False)
+    except (TypeError, ValueError):
+        raise EgressBlocked("unknown_field") from None
+
+
+def _strings(value: object) -> Iterator[str]:
+    """Every key and string of a JSON value."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for each in value.items() if isinstance(value, dict) else value:
+            yield from _strings(each)
 
 
 async def masked_for_cloud(text: str, vault: Vault, scanner: Scanner) -> str:

@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 
 from pipeline.events import Partial
 from pipeline.job import Job
+from pipeline.messages import ToolCall, most_tokens
 from pipeline.policy.egress import EgressGate
 from pipeline.policy.relay import Relayed, RelayGate, StreamFilter
 from pipeline.routing.call import Call, Completion
 from pipeline.routing.pool import Host, Pool
-from pipeline.routing.tokens import estimate_prompt, most_tokens
 from pipeline.store.budget import Budget, OverBudget
 from pipeline.store.traces import Step
-from pipeline.text import estimate_tokens
 from pipeline.workers.cloud import CloudBackend
-from pipeline.workers.protocol import Chunk, Prompt, ToolCall, Usage, WorkerError
+from pipeline.workers.protocol import Chunk, Prompt, Usage, WorkerError, estimate_usage
 from pipeline.workers.worker import Profile
 
 _PARTIAL_EVERY_SECONDS = 0.15
@@ -60,7 +59,7 @@ class _Received:
             self.characters += len(chunk)
 
     def used(self, prompt: Prompt) -> Usage:
-        return self.usage or Usage(estimate_prompt(prompt.messages), estimate_tokens("".join(self.pieces)))
+        return self.usage or estimate_usage(prompt, "".join(self.pieces))
 
 
 class _Display:

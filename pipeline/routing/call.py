@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.workers.protocol import Message, ToolCall, ToolOffer
+from pipeline.messages import Message, ToolCall
+from pipeline.workers.protocol import ToolOffer
 from pipeline.workers.worker import Profile
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from pipeline.events import Queued
 from pipeline.job import Job
+from pipeline.messages import Message, estimate_prompt, most_tokens
 from pipeline.policy.egress import EgressBlocked
 from pipeline.prompts import has_chinese
 from pipeline.replies import Replies
@@ -16,17 +17,9 @@ from pipeline.routing.call import Call, Completion, NoAnswer
 from pipeline.routing.fitting import fit_history
 from pipeline.routing.pool import Host, Pool
 from pipeline.routing.router import Choice, Need, prompt_room, route
-from pipeline.routing.tokens import estimate_prompt, most_tokens
 from pipeline.store.budget import OverBudget
 from pipeline.store.traces import Step
-from pipeline.workers.protocol import (
-    Message,
-    Prompt,
-    PromptTooLong,
-    ToolsUnsupported,
-    WorkerBusy,
-    WorkerError,
-)
+from pipeline.workers.protocol import Prompt, PromptTooLong, ToolsUnsupported, WorkerBusy, WorkerError
 from pipeline.workers.worker import Profile
 
 # Tokenizers differ, so a prompt that a server refuses is tried again with less history.

@@ -1,13 +1,10 @@
 """Makes text fit a worker's context: trims history, and cuts long text where it hurts least."""
 
-from dataclasses import replace
-
 from pipeline.guard.normalise import fold
 from pipeline.job import Job
+from pipeline.messages import Message, estimate_prompt
 from pipeline.offload import off_loop_if_long
-from pipeline.routing.tokens import estimate_prompt
 from pipeline.text import estimate_tokens
-from pipeline.workers.protocol import Message
 
 _BREAKS = ("\n\n", "\n", "。", ". ", "，", " ")
 _PASSAGE_TOKENS = 150
@@ -49,7 +46,7 @@ async def fit_history(job: Job, room: int) -> list[Message]:
         if estimate_tokens(first.content) >= _LONG_TURN_TOKENS and room >= 2 * _PASSAGE_TOKENS:
             whole, question = await safe_to_cut(job, first.content), await safe_to_cut(job, job.question)
             passages = await off_loop_if_long(lambda text: _nearest(text, question, room), whole)  # noqa: B023
-            kept[:0] = [replace(first, content=passages), *rest]
+            kept[:0] = [Message(first.role, passages), *rest]
             job.notice("reply.history_excerpted")
         else:
             job.notice("reply.history_trimmed")

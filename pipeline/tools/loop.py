@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pipeline.guard.scanner import Scanner
 from pipeline.job import Job
+from pipeline.messages import Message, ToolCall, ToolResult
 from pipeline.tools.arguments import Evidence, ground, missing_from
 from pipeline.tools.picker import Menu, Picker
 from pipeline.tools.results import compact, folded, shortened
@@ -14,7 +15,6 @@ from pipeline.tools.schemas import problem_with
 from pipeline.tools.sealing import seal
 from pipeline.tools.tool import Json, Tool, ToolFailed
 from pipeline.tools.words import content_words
-from pipeline.workers.protocol import Message, ToolCall
 
 ROUNDS = 4
 _RESULTS_KEPT_WHOLE = 2
@@ -60,7 +60,7 @@ class Run:
         messages = [Message("user", self.request)]
         for age, each in zip(range(len(self.exchanges), 0, -1), self.exchanges, strict=True):
             seen = each.seen if age <= _RESULTS_KEPT_WHOLE else folded(each.result, each.seen)
-            messages += [Message("assistant", "", each.call), Message("tool", seen, each.call)]
+            messages += [Message("assistant", [each.call]), Message("tool", [ToolResult(each.call, seen)])]
         return messages
 
 

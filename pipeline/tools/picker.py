@@ -5,12 +5,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.job import Job
+from pipeline.messages import Message, ToolCall
 from pipeline.routing.call import Call, Completion
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.tools.prompts import prompts
 from pipeline.tools.schemas import loosened, signature
 from pipeline.tools.tool import Json
-from pipeline.workers.protocol import Message, ToolCall, ToolOffer, ToolsUnsupported
+from pipeline.workers.protocol import ToolOffer, ToolsUnsupported
 
 NO_TOOL = "none"
 _LONGEST_CALL_TOKENS = 300

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.job import Job
+from pipeline.messages import Message
 from pipeline.routing.call import Call, Completion
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.tools.prompts import prompts
 from pipeline.tools.times.reading import plain
-from pipeline.workers.protocol import Message
 
 _DEEDS = (
     "added|approved|arranged|assigned|booked|cancell?ed|changed|closed|created|deleted|e?mailed|filed|made|"

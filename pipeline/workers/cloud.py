@@ -2,8 +2,25 @@
 
 from collections.abc import AsyncGenerator
 
-from pipeline.policy.egress import Cleared
-from pipeline.workers.protocol import Backend, Chunk
+from pipeline.workers.protocol import Backend, Chunk, Prompt
+
+ISSUED_BY_THE_GATE = object()
+"""Only `policy/egress.py` may import this, which a test checks."""
+
+
+class Cleared:
+    """A prompt that may be sent, once, now."""
+
+    def __init__(self, prompt: Prompt, proof: object) -> None:
+        if proof is not ISSUED_BY_THE_GATE:
+            raise TypeError("only the egress gate clears a prompt")
+        self._prompt: Prompt | None = prompt
+
+    def spend(self) -> Prompt:
+        prompt, self._prompt = self._prompt, None
+        if prompt is None:
+            raise TypeError("a retry must pass the egress gate again")
+        return prompt
 
 
 class CloudBackend:

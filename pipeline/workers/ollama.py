@@ -3,9 +3,10 @@
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
+from pipeline.messages import Message, ToolCall
 from pipeline.workers.endpoint import Endpoint, Json, ended_early, without_nones
 from pipeline.workers.openai import function_offer
-from pipeline.workers.protocol import Chunk, Message, Prompt, ToolCall, Usage
+from pipeline.workers.protocol import Chunk, Prompt, Usage
 from pipeline.workers.thinking import ThoughtFilter
 from pipeline.workers.worker import Profile
 
@@ -46,7 +47,7 @@ class OllamaBackend:
         return without_nones(
             {
                 "model": self.profile.model,
-                "messages": [_message(message) for message in prompt.messages],
+                "messages": [each for message in prompt.messages for each in _messages(message)],
                 "stream": True,
                 "think": False,
                 # Left on, these two silently drop the start of a long prompt.
@@ -59,13 +60,13 @@ class OllamaBackend:
         )
 
 
-def _message(message: Message) -> Json:
-    fields: Json = {"role": message.role, "content": message.content}
-    if (call := message.call) is None:
-        return fields
-    if message.role == "tool":
-        return fields | {"tool_name": call.name}
-    return fields | {"tool_calls": [{"function": {"name": call.name, "arguments": dict(call.arguments)}}]}
+def _messages(message: Message) -> list[Json]:
+    if results := message.tool_results:
+        return [{"role": "tool", "content": each.text, "tool_name": each.call.name} for each in results]
+    calls = [
+        {"function": {"name": call.name, "arguments": dict(call.arguments)}} for call in message.tool_calls
+    ]
+    return [without_nones({"role": message.role, "content": message.content, "tool_calls": calls or None})]
 
 
 def _usage(last: Json) -> Usage:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import httpx
 
+from pipeline.messages import Message, ToolCall
 from pipeline.workers.endpoint import Endpoint, Json, ended_early, without_nones
-from pipeline.workers.estimate import estimate_usage
-from pipeline.workers.protocol import Chunk, Message, Prompt, ToolCall, ToolOffer, Usage, WorkerError
+from pipeline.workers.protocol import Chunk, Prompt, ToolOffer, Usage, WorkerError, estimate_usage
 from pipeline.workers.thinking import ThoughtFilter
 from pipeline.workers.worker import Profile
 
@@ -48,7 +48,7 @@ class OpenAIBackend:
     def _request(self, prompt: Prompt) -> Json:
         request: Json = {
             "model": self.profile.model,
-            "messages": [_message(message) for message in prompt.messages],
+            "messages": [each for message in prompt.messages for each in _messages(message)],
             "stream": True,
             "stream_options": {"include_usage": True},
             token_limit_field(self.endpoint.url): prompt.max_tokens or self.profile.max_output_tokens,
@@ -75,15 +75,19 @@ def function_offer(tool: ToolOffer) -> Json:
     return {"type": "function", "function": function}
 
 
-def _message(message: Message) -> Json:
-    fields: Json = {"role": message.role, "content": message.content}
-    if (call := message.call) is None:
-        return fields
-    call_id = call.id or call.name
-    if message.role == "tool":
-        return fields | {"tool_call_id": call_id}
+def _messages(message: Message) -> list[Json]:
+    if results := message.tool_results:
+        return [
+            {"role": "tool", "content": each.text, "tool_call_id": each.call.id or each.call.name}
+            for each in results
+        ]
+    calls = [_tool_call(call) for call in message.tool_calls]
+    return [without_nones({"role": message.role, "content": message.content, "tool_calls": calls or None})]
+
+
+def _tool_call(call: ToolCall) -> Json:
     function = {"name": call.name, "arguments": json.dumps(dict(call.arguments), ensure_ascii=False)}
-    return fields | {"tool_calls": [{"id": call_id, "type": "function", "function": function}]}
+    return {"id": call.id or call.name, "type": "function", "function": function}
 
 
 @dataclass

@@ -7,17 +7,11 @@ WorkerError            its message is safe to log: never a prompt, an answer or 
 """
 
 from collections.abc import AsyncGenerator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
-Role = Literal["system", "user", "assistant", "tool"]
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    name: str
-    arguments: Mapping[str, Any] = field(repr=False)
-    id: str = ""
+from pipeline.messages import Message, ToolCall, estimate_prompt
+from pipeline.text import estimate_tokens
 
 
 @dataclass(frozen=True)
@@ -25,14 +19,6 @@ class ToolOffer:
     name: str
     description: str
     parameters: Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Message:
-    role: Role
-    content: str = field(repr=False)
-    call: ToolCall | None = None
-    """The call that an assistant message makes, or that a tool message answers."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +37,10 @@ class Usage:
     output_tokens: int
     cut_short: bool = False
     """The answer stopped at the token limit."""
+
+
+def estimate_usage(prompt: Prompt, answer: str) -> Usage:
+    return Usage(estimate_prompt(prompt.messages), estimate_tokens(answer))
 
 
 Chunk = str | ToolCall | Usage

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from pipeline.workers.protocol import ToolCall
+from pipeline.messages import ToolCall
 
 Body = dict[str, Any]
 INPUT_TOKENS = 10

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
+from pipeline.messages import Message
 from pipeline.request import Quote
-from pipeline.workers.protocol import Message
 from tests.pipeline.chat import Chat, last_message
 
 

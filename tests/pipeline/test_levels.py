@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from pipeline.guard.verdict import Level, Opinion
-from pipeline.policy.egress import Cleared
-from pipeline.workers.cloud import CloudBackend
-from pipeline.workers.protocol import Message, Prompt
+from pipeline.messages import Message
+from pipeline.workers.cloud import Cleared, CloudBackend
+from pipeline.workers.protocol import Prompt
 from tests.fakes.model import Reply
 from tests.pipeline.chat import Chat, last_message, until
 

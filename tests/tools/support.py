@@ -7,10 +7,10 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from pipeline.guard.verdict import Level, Opinion
+from pipeline.messages import ToolCall
 from pipeline.request import Request
 from pipeline.sluice import Sluice
 from pipeline.tools.calendar.embedded import EmbeddedCalendar
-from pipeline.workers.protocol import ToolCall
 from tests.fakes.model import Reply
 
 ZONE = ZoneInfo("Asia/Taipei")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from config.settings import Settings
-from pipeline.workers.protocol import Backend, Chunk, Message, Prompt
+from pipeline.messages import Message
+from pipeline.workers.protocol import Backend, Chunk, Prompt
 from pipeline.workers.roster import open_workers
 from tests.fakes.model import FakeModel
 

@@ -7,12 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.messages import Message, ToolCall, ToolResult
 from pipeline.workers.openai import token_limit_field
 from pipeline.workers.protocol import (
-    Message,
     Prompt,
     PromptTooLong,
-    ToolCall,
     ToolOffer,
     ToolsUnsupported,
     Usage,
@@ -121,7 +120,7 @@ async def test_a_redirect_is_not_followed(model, backend):
 @pytest.mark.parametrize("kind", ["ollama", "openai"])
 async def test_a_tool_call_and_its_result_make_the_round_trip(model, kind):
     model.reply = Reply(tool_calls=[CALL])
-    turns = (*HELLO.messages, Message("assistant", "", CALL), Message("tool", "free", CALL))
+    turns = (*HELLO.messages, Message("assistant", [CALL]), Message("tool", [ToolResult(CALL, "free")]))
     async with backend_of(served_by(model, kind)) as backend:
         chunks = await chunks_of(backend, Prompt(turns, tools=(ToolOffer("agenda", "A day", SCHEMA),)))
     assert chunks[0] == CALL

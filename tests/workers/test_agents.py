@@ -12,10 +12,11 @@ import pytest
 
 from config.section import ConfigError
 from config.settings import Settings
+from pipeline.messages import Message
 from pipeline.workers.agents.backend import agent_backend
 from pipeline.workers.examine import examine_workers
 from pipeline.workers.profiles import profile_of
-from pipeline.workers.protocol import Message, Prompt, Usage, WorkerError
+from pipeline.workers.protocol import Prompt, Usage, WorkerError
 from pipeline.workers.roster import open_workers
 from tests.workers.support import chunks_of, is_running, served_by, settings_with, text_of, until
 

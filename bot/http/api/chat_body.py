@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator,
 
 from bot.http.api.models import AUTO
 from bot.http.errors import HttpError
-from pipeline.workers.protocol import Message
+from pipeline.messages import Message
 
 _MOST_MESSAGES = 1000
 # Clients send these by habit. They are dropped here, so what they hold goes nowhere.

@@ -9,6 +9,7 @@ from pipeline.guard import placeholders
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import Kind
 from pipeline.job import Draft, Job
+from pipeline.messages import Message
 from pipeline.request import Refusal
 from pipeline.tools.calendar import cues, lookups, recognition, targets
 from pipeline.tools.calendar.changes import Changes
@@ -28,7 +29,6 @@ from pipeline.tools.schemas import problem_with
 from pipeline.tools.sealing import seal_markdown
 from pipeline.tools.tool import Json, ToolFailed
 from pipeline.tools.zones import Zones
-from pipeline.workers.protocol import Message
 
 _END_OF_QUOTE = '"""\n\n'
 _LONGEST_QUOTE = 1000

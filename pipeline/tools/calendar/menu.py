@@ -5,9 +5,10 @@ from collections.abc import Collection
 from functools import cache
 
 from config.tools import CalendarTool
+from pipeline.messages import Message
 from pipeline.tools.picker import NO_TOOL, Menu
 from pipeline.tools.prompts import prompts
-from pipeline.workers.protocol import Message, ToolOffer
+from pipeline.workers.protocol import ToolOffer
 
 _USUAL: tuple[CalendarTool, ...] = (
     "list_events",

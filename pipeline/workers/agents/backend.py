@@ -16,9 +16,8 @@ from pipeline.workers.agents.nesting import DEPTH_MARKER, REASONS
 from pipeline.workers.agents.presets import PRESETS, command_of, preset_of
 from pipeline.workers.agents.process import run
 from pipeline.workers.agents.sandbox import Sandbox
-from pipeline.workers.estimate import estimate_usage
 from pipeline.workers.locality import has_cloud_tag
-from pipeline.workers.protocol import Chunk, Prompt, ToolsUnsupported, WorkerError
+from pipeline.workers.protocol import Chunk, Prompt, ToolsUnsupported, WorkerError, estimate_usage
 from pipeline.workers.servers import api_key
 from pipeline.workers.worker import Profile
 

@@ -3,9 +3,9 @@
 import math
 
 from pipeline.guard.verdict import Level
+from pipeline.messages import ToolCall
 from pipeline.store.backup import back_up
 from pipeline.store.logins import Logins
-from pipeline.workers.protocol import ToolCall
 from tests.fakes.model import Reply
 from tests.store.formats.use import FOLDER, KEY, open_ageless_bot
 from tests.telegram.harness import ADMIN, ANNA, BEN, GROUP, STRANGER, eventually, keys

@@ -1,0 +1,96 @@
+"""A message and its typed parts, as they travel from a front to a worker."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pipeline.text import estimate_tokens
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+# What a chat template adds around each message.
+_FRAMING_TOKENS = 8
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True, repr=False)
+class File:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Quote:
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: Mapping[str, Any] = field(repr=False)
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call: ToolCall
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """What a model wrote before its answer. It is shown to no user and sent to no worker."""
+
+    text: str = field(repr=False)
+
+
+Part = Text | File | Quote | ToolCall | ToolResult | Reasoning
+
+
+def render(part: Part) -> str:
+    """The text that a model reads for a part. Each protocol has its own field for tool calls."""
+    match part:
+        case Text(text) | ToolResult(_, text):
+            return text
+        case File(name, text):
+            return f'File {name}:\n"""\n{text}\n"""'
+        case Quote(text):
+            return f'Quoted message:\n"""\n{text}\n"""'
+        case ToolCall() | Reasoning():
+            return ""
+
+
+@dataclass(frozen=True, init=False)
+class Message:
+    role: Role
+    parts: tuple[Part, ...]
+
+    def __init__(self, role: Role, parts: str | Iterable[Part]) -> None:
+        """A plain string stands for one `Text` part."""
+        object.__setattr__(self, "role", role)
+        object.__setattr__(self, "parts", (Text(parts),) if isinstance(parts, str) else tuple(parts))
+
+    @property
+    def content(self) -> str:
+        return "\n\n".join(filter(None, map(render, self.parts)))
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+    @property
+    def tool_results(self) -> list[ToolResult]:
+        return [part for part in self.parts if isinstance(part, ToolResult)]
+
+
+def estimate_prompt(messages: Iterable[Message]) -> int:
+    return sum(estimate_tokens(message.content) + _FRAMING_TOKENS for message in messages)
+
+
+def most_tokens(messages: Iterable[Message]) -> int:
+    """An upper bound for reserving money: no tokenizer makes more tokens than there are bytes."""
+    return sum(len(message.content.encode(errors="replace")) + _FRAMING_TOKENS for message in messages)
