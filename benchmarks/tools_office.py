@@ -59,7 +59,7 @@ async def everything(calendar: Calendar) -> list[Event]:
 
 async def make_request(sluice: Sluice, text: str) -> tuple[Answer, Outcome]:
     """In a fresh office and conversation. Presses Confirm if it is offered."""
-    calendar = EmbeddedCalendar(sluice.store.database)
+    calendar = EmbeddedCalendar(sluice.store.calendar_events)
     await furnish(sluice, calendar)
     await sluice.store.conversations.end(ASKER, "")
     before = await everything(calendar)
@@ -72,7 +72,7 @@ async def make_request(sluice: Sluice, text: str) -> tuple[Answer, Outcome]:
         )
         told = [name for name, user in USERS.items() if user in {each.user for each in done.notifications}]
         return answer, changes(await everything(calendar), told)
-    pending = await PendingActions(sluice.store.database, 1).get(answer.trace.id)
+    pending = await PendingActions(sluice.store.pending, 1).get(answer.trace.id)
     if pending is None or not isinstance(wish := pending.plan, Wish):
         return answer, {}
     if wish.missing:

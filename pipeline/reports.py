@@ -1,14 +1,13 @@
 """Staff's reports of a wrong level, and what an admin makes of them."""
 
 import asyncio
-import sqlite3
-import time
 from dataclasses import dataclass
 from typing import Literal
 
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.verdict import SEALED_KINDS, Level
 from pipeline.policy.relay import Relayed, RelayGate
+from pipeline.store.reports import FiledReport
 from pipeline.store.store import Store
 
 _SUGGESTIONS = 6
@@ -37,19 +36,16 @@ class Reports:
 
     async def file(self, trace: str, user: str, wanted: Level) -> Report | None:
         """None unless the turn is this user's own."""
-        await self._store.database.execute(
-            "REPLACE INTO reports SELECT trace, ?, ?, NULL FROM turns WHERE trace = ? AND user = ?",
-            (time.time(), wanted.name, trace, user),
-        )
+        await self._store.reports.add(trace, user, wanted)
         report = await self.get(trace)
         return report if report and report.user == user else None
 
     async def get(self, trace: str) -> Report | None:
         """None once it is closed."""
-        return next(iter(await self._select("trace = ? AND outcome IS NULL", trace)), None)
+        return next(iter(await self._open(trace)), None)
 
     async def pending(self) -> list[Report]:
-        return await self._select("outcome IS NULL ORDER BY at DESC LIMIT 100")
+        return await self._open()
 
     async def to_glossary(self, trace: str, term: str, kind: str, *, by: str) -> None:
         """Raises GlossaryError."""
@@ -64,18 +60,18 @@ class Reports:
             await self.close(trace, "case", by=by)
 
     async def close(self, trace: str, outcome: Literal["glossary", "case", "dismissed"], *, by: str) -> None:
-        await self._store.database.execute("UPDATE reports SET outcome = ? WHERE trace = ?", (outcome, trace))
+        await self._store.reports.close(trace, outcome)
         await self._store.ledger.record_change("report", by=by, report=trace, to=outcome)
 
-    async def _select(self, where: str, *values: str) -> list[Report]:
-        rows = await self._store.database.rows(f"SELECT * FROM reports WHERE {where}", values)
-        return [report for row in rows if (report := await self._report(row))]
+    async def _open(self, trace: str | None = None) -> list[Report]:
+        filed = await self._store.reports.still_open(trace)
+        return [report for each in filed if (report := await self._report(each))]
 
-    async def _report(self, row: sqlite3.Row) -> Report | None:
-        if (found := await self._store.conversations.find(row["trace"])) is None:
+    async def _report(self, filed: FiledReport) -> Report | None:
+        if (found := await self._store.conversations.find(filed.trace)) is None:
             return None
         conversation, turn = found
-        wanted = Level[row["wanted"]]
+        wanted = filed.wanted
         suggestions = [
             (value, _suggested_kind(kind, wanted))
             for kind, _, value in turn.findings
@@ -86,7 +82,7 @@ class Reports:
             turn.trace,
             conversation.chat,
             turn.user,
-            row["at"],
+            filed.at,
             turn.own_level,
             wanted,
             text,

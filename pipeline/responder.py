@@ -16,6 +16,7 @@ from pipeline.repeats import Repeats
 from pipeline.replies import Replies
 from pipeline.request import Button, Refusal, Request
 from pipeline.routing.call import NoAnswer
+from pipeline.store.database import one_request
 from pipeline.store.store import Store
 from pipeline.store.traces import Trace
 from pipeline.work import Work
@@ -56,10 +57,11 @@ class Responder:
     async def _respond(self, request: Request, emit: Callable[[Event], None]) -> Answer:
         trace, job = Trace(request.trace, request.chat, request.user), None
         try:
-            request = await self.repeats.resolve(request)
-            job = await self.intake.judge(request, trace, emit)
-            draft = await self.work.do(job)
-            return await self.replies.answer(job, draft)
+            with one_request(request.constraints.max_latency_ms):
+                request = await self.repeats.resolve(request)
+                job = await self.intake.judge(request, trace, emit)
+                draft = await self.work.do(job)
+                return await self.replies.answer(job, draft)
         except (Refusal, NoAnswer) as failure:
             return await self._refuse(request, trace, job, failure)
         finally:

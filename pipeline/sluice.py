@@ -27,11 +27,11 @@ from pipeline.responder import Responder
 from pipeline.routing.attempt import Attempts
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.routing.pool import Pool
+from pipeline.store.colleagues import Colleagues
 from pipeline.store.database import StoreUnavailable
 from pipeline.store.store import Store, open_store
 from pipeline.store.traces import Trace
 from pipeline.tools.agent import open_tools
-from pipeline.tools.colleagues import Colleagues
 from pipeline.work import Work
 from pipeline.workers.roster import open_workers
 
@@ -104,7 +104,7 @@ async def open_sluice(settings: Settings, judge: Judge | None = None) -> AsyncIt
                 relay,
                 dispatcher.pools,
                 store,
-                Colleagues(store.database),
+                store.colleagues,
                 [*roster.notices, *tools.notices],
                 observers,
             )

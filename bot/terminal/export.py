@@ -2,7 +2,6 @@
 
 import csv
 import json
-import sqlite3
 import sys
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -11,9 +10,9 @@ from typing import Any
 
 from bot.terminal.printable import printable
 from config.settings import Settings
-from pipeline.store.database import open_database
-from pipeline.store.ledger import Filter, Ledger
-from pipeline.store.traces import find_traces
+from pipeline.store.ledger import Filter
+from pipeline.store.store import open_store
+from pipeline.store.traces import Trace
 
 Row = dict[str, Any]
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -21,20 +20,19 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 async def export(settings: Settings, wanted: Filter, form: str, limit: int | None, *, traces: bool) -> None:
     write = {"text": _text, "csv": _csv, "jsonl": _jsonl}[form]
-    async with open_database(settings, create=False) as database:
 
-        def stream(connection: sqlite3.Connection) -> None:
-            rows: Iterable[Row]
-            if traces:
-                rows = (
-                    vars(each) | {"steps": list(map(vars, each.steps)), "cost_usd": each.cost_usd}
-                    for each in find_traces(connection, wanted)
-                )
-            else:
-                rows = (vars(entry) for entry in Ledger(database).entries(connection, wanted))
-            write(row | {"at": _time(row["at"])} for row in islice(rows, limit))
+    def show(rows: Iterable[Row]) -> None:
+        write(row | {"at": _time(row["at"])} for row in islice(rows, limit))
 
-        await database.report(stream)
+    async with open_store(settings, create=False) as store:
+        if traces:
+            await store.traces.scan(wanted, lambda found: show(map(_trace_row, found)))
+        else:
+            await store.ledger.scan(wanted, lambda entries: show(map(vars, entries)))
+
+
+def _trace_row(trace: Trace) -> Row:
+    return vars(trace) | {"steps": list(map(vars, trace.steps)), "cost_usd": trace.cost_usd}
 
 
 def _time(seconds: float) -> str:

@@ -1,7 +1,7 @@
 """The users and groups that admins have let in or shut out."""
 
 import sqlite3
-from typing import Literal
+from typing import Literal, get_args
 
 from pipeline.store.database import Database
 from pipeline.store.ledger import POLICY, Ledger
@@ -15,7 +15,9 @@ class Access:
         self._ledger = ledger
 
     async def standings(self) -> dict[str, Standing]:
-        return {who: standing for who, standing in await self._database.rows("SELECT * FROM access")}  # noqa: C416
+        """A damaged value reads as denied."""
+        rows = await self._database.rows("SELECT * FROM access")
+        return {who: standing if standing in get_args(Standing) else "denied" for who, standing in rows}
 
     async def decide(self, who: str, standing: Literal["allowed", "denied"], *, by: str) -> None:
         def change(connection: sqlite3.Connection) -> None:

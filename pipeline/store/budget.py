@@ -58,7 +58,7 @@ class Budget:
         return reservation
 
     async def settle(self, reservation: Reservation, usd: float, tokens: int) -> None:
-        await self._database.write(
+        await self._database.write_or_postpone(
             lambda connection: _add(
                 connection, reservation, usd - reservation.usd, tokens, calls=int(tokens > 0)
             )

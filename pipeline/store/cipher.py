@@ -7,6 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from config.environment import secret
@@ -32,6 +33,12 @@ class Cipher:
     def decrypt(self, blob: bytes) -> str:
         plain = self._aes.decrypt(blob[:_NONCE_BYTES], blob[_NONCE_BYTES:], None)
         return plain.decode(errors="surrogatepass")
+
+    def decrypt_if_whole(self, blob: bytes) -> str | None:
+        try:
+            return self.decrypt(blob)
+        except (InvalidTag, TypeError, ValueError):
+            return None
 
     def digest(self, data: bytes) -> str:
         return hmac.digest(self._digest_key, data, "sha256").hex()

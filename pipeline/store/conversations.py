@@ -70,14 +70,18 @@ class Conversations:
             ).fetchone()
             if row is None:
                 return Conversation(chat, thread)
-            conversation = self._conversation(row)
             newest = connection.execute(
                 "SELECT body FROM turns WHERE conversation = ? ORDER BY at DESC LIMIT ?",
-                (conversation.id, _REMEMBERED_TURNS),
+                (row["id"], _REMEMBERED_TURNS),
             )
-            conversation.turns = [self._turn(body) for (body,) in newest][::-1]
+            conversation, turns = self._conversation(row), [self._turn(body) for (body,) in newest]
+            if conversation is None or not all(turns):
+                # What follows may lean on the damaged part, whose level is unknown.
+                return Conversation(chat, thread, stays_local=True)
+            conversation.turns = [turn for turn in reversed(turns) if turn]
             return conversation
 
+        await self._database.catch_up()
         return await self._database.read(load)
 
     async def find(self, trace: str) -> tuple[Conversation, Turn] | None:
@@ -135,18 +139,25 @@ class Conversations:
                 f"WHERE {where} ORDER BY at DESC LIMIT 1",
                 values,
             ).fetchone()
-            return (self._conversation(row), self._turn(row["body"])) if row else None
+            if row and (conversation := self._conversation(row)) and (turn := self._turn(row["body"])):
+                return conversation, turn
+            return None
 
+        await self._database.catch_up()
         return await self._database.read(load)
 
-    def _conversation(self, row: sqlite3.Row) -> Conversation:
-        vault = Vault.loads(self._cipher.decrypt(row["vault"]))
+    def _conversation(self, row: sqlite3.Row) -> Conversation | None:
+        if (text := self._database.decrypt("conversations", row["vault"])) is None:
+            return None
+        vault = Vault.loads(text)
         return Conversation(row["chat"], row["thread"], row["id"], bool(row["stays_local"]), vault)
 
     def _body(self, turn: Turn) -> bytes:
         return self._cipher.encrypt(json.dumps(vars(turn), ensure_ascii=False))
 
-    def _turn(self, body: bytes) -> Turn:
-        turn = Turn(**json.loads(self._cipher.decrypt(body)))
+    def _turn(self, body: bytes) -> Turn | None:
+        if (text := self._database.decrypt("turns", body)) is None:
+            return None
+        turn = Turn(**json.loads(text))
         turn.level, turn.own_level = Level(turn.level), Level(turn.own_level)
         return turn

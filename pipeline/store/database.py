@@ -1,51 +1,101 @@
-"""One SQLite file, used from a thread of its own."""
+"""The SQLite file, on aiosqlite: transactions, waiting for a lock, and what happens when one fails."""
 
 import asyncio
 import fcntl
+import logging
+import math
 import os
 import sqlite3
+import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+
+import aiosqlite
 
 from config.section import ConfigError
 from config.settings import Settings
 from pipeline.store.cipher import Cipher, load_cipher
-from pipeline.store.schema import applied_migrations, check_compatible, migrate
+from pipeline.store.schema import applied_migrations, check_compatible, migrate, needs_migration
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 FILE_NAME = "sluice.db"
-_PASSING_FAULTS = {
-    sqlite3.SQLITE_BUSY,
-    sqlite3.SQLITE_LOCKED,
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_READONLY,
-}
+DAMAGE_NOTE = "damaged "
+"""Starts the name of each row of `meta` that records damage. Its value is when that was found."""
+HOW_TO_REPAIR = "Check the disk, stop Sluice, and run `sluice repair` or restore a backup."
+_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+_LOCKS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED}
+_DISK_FAULTS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY}
+_LONGEST_PAUSE = 0.1
+_MOST_POSTPONED = 20_000
+# The rest of a request's time is for sending the refusal.
+_SHARE_OF_TIME_LIMIT = 0.8
 
 
 class StoreUnavailable(Exception):
     """The database is locked or the disk is full. Nothing was written; trying again later is safe."""
 
 
+class StoreLocked(StoreUnavailable):
+    """Another process is writing."""
+
+
+class StoreDamaged(StoreUnavailable):
+    """A page of the file cannot be read. Trying again helps only after a repair."""
+
+
 @contextmanager
-def _passing_faults() -> Iterator[None]:
+def _store_errors() -> Iterator[None]:
     try:
         yield
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode & 0xFF in _PASSING_FAULTS:
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _DAMAGE:
+            raise StoreDamaged(f"the file is damaged ({error}). {HOW_TO_REPAIR}") from error
+        if code in _LOCKS:
+            raise StoreLocked(str(error)) from error
+        if code in _DISK_FAULTS:
             raise StoreUnavailable(str(error)) from error
         raise
 
 
-def connect(file: Path, mode: str = "ro") -> sqlite3.Connection:
+@dataclass
+class _RequestWait:
+    deadline: float = math.inf
+    has_called_cloud: bool = False
+
+
+_request_wait: ContextVar[_RequestWait] = ContextVar("request_wait")
+
+
+@contextmanager
+def one_request(limit_ms: float | None) -> Iterator[None]:
+    """Inside, and in tasks started inside, no wait for the database outlasts the request's time limit."""
+    seconds = limit_ms / 1000 * _SHARE_OF_TIME_LIMIT if limit_ms else math.inf
+    token = _request_wait.set(_RequestWait(time.monotonic() + seconds))
+    try:
+        yield
+    finally:
+        _request_wait.reset(token)
+
+
+def note_cloud_call() -> None:
+    """The request now waits out a lock or a full disk: if it failed, a retry would pay for the call again."""
+    _request_wait.get(_RequestWait()).has_called_cloud = True
+
+
+def connect(file: Path, mode: str = "ro", busy_seconds: float = 5) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        f"{file.absolute().as_uri()}?mode={mode}", uri=True, isolation_level=None, check_same_thread=False
+        f"{file.absolute().as_uri()}?mode={mode}", busy_seconds, uri=True, isolation_level=None
     )
     connection.row_factory = sqlite3.Row
+    # One damaged character must not fail every query that reads its row.
+    connection.text_factory = lambda data: data.decode(errors="replace")
     return connection
 
 
@@ -55,63 +105,163 @@ def sql_where(tests: Mapping[str, object]) -> tuple[str, list[object]]:
     return " AND ".join(given) or "1", list(given.values())
 
 
+def transaction(
+    connection: sqlite3.Connection, change: Callable[[sqlite3.Connection], T], *, durable: bool = False
+) -> T:
+    connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        return change(connection)
+
+
+class _Connection(aiosqlite.Connection):
+    """Gives aiosqlite's thread a whole function, where its own methods give it one statement.
+
+    So a transaction is one round trip, and neither a cancellation nor another task can come between its
+    statements.
+    """
+
+    def __init__(self, file: Path, mode: str, busy_seconds: float) -> None:
+        super().__init__(lambda: connect(file, mode, busy_seconds), iter_chunk_size=64)
+
+    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """If the caller is cancelled, work that has begun runs to its end, and other work never begins."""
+        wanted = [work]
+
+        def run_if_wanted() -> T | None:
+            with _store_errors():
+                return next((each(self._conn) for each in wanted), None)
+
+        try:
+            result: T = await self._execute(run_if_wanted)  # type: ignore[no-untyped-call]
+        finally:
+            wanted.clear()
+        return result
+
+
 class Database:
-    def __init__(self, file: Path, cipher: Cipher) -> None:
+    def __init__(self, file: Path, cipher: Cipher, connection: _Connection) -> None:
         self.file = file
         self.cipher = cipher
-        self._thread = ThreadPoolExecutor(1, "database")
-        self._connection = connect(file, "rw")
-        for pragma in ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON"):
-            self._connection.execute(f"PRAGMA {pragma}")
+        self.lock_wait_seconds = 5.0
+        self._connection = connection
+        self._postponed: deque[Callable[[sqlite3.Connection], object]] = deque()
+        self._catching_up: asyncio.Task[None] | None = None
+        self._damage_noted: set[str] = set()
+
+    async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
+        """Waits for a lock here and not inside SQLite, where it would hold up every other caller."""
+        request, pause = _request_wait.get(_RequestWait()), 0.002
+        give_up_at = time.monotonic() + self.lock_wait_seconds
+        while True:
+            try:
+                return await self._connection.run(query)
+            except StoreDamaged:
+                raise
+            except StoreUnavailable as error:
+                may_wait = isinstance(error, StoreLocked) and time.monotonic() < give_up_at
+                if not (may_wait or request.has_called_cloud) or time.monotonic() + pause > request.deadline:
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
 
     async def write(self, change: Callable[[sqlite3.Connection], T], *, durable: bool = False) -> T:
         """One transaction. Every commit survives a crash; a durable one survives a power cut too."""
 
         def transact(connection: sqlite3.Connection) -> T:
-            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                return change(connection)
+            self._write_postponed(connection)
+            return transaction(connection, change, durable=durable)
 
         return await self.read(transact)
 
-    async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
-        with _passing_faults():
-            return await asyncio.get_running_loop().run_in_executor(self._thread, query, self._connection)
+    async def write_or_postpone(self, *changes: Callable[[sqlite3.Connection], object]) -> None:
+        """For the records of work already done, whose failure must not cost the answer.
+
+        Each change is a transaction. One that cannot be written now waits in memory, ahead of later writes.
+        """
+        if len(self._postponed) > _MOST_POSTPONED:
+            await self.catch_up()
+        self._postponed.extend(changes)
+        try:
+            with suppress(StoreUnavailable):
+                await self._connection.run(self._write_postponed)
+        finally:
+            if self._postponed and (self._catching_up is None or self._catching_up.done()):
+                self._catching_up = asyncio.create_task(self._keep_catching_up())
+
+    async def catch_up(self) -> None:
+        """Writes what was postponed, for a reader that must see it."""
+        if self._postponed:
+            await self.read(self._write_postponed)
 
     async def report(self, query: Callable[[sqlite3.Connection], T]) -> T:
         """A long read of one snapshot, on a connection of its own so that messages do not wait for it."""
 
-        def run() -> T:
-            with closing(connect(self.file)) as connection:
-                connection.execute("BEGIN")
-                return query(connection)
+        def in_snapshot(connection: sqlite3.Connection) -> T:
+            connection.execute("BEGIN")
+            return query(connection)
 
-        with _passing_faults():
-            return await asyncio.to_thread(run)
+        with _store_errors():
+            async with (reader := _Connection(self.file, "ro", self.lock_wait_seconds)):
+                return await reader.run(in_snapshot)
 
-    async def execute(self, sql: str, values: Sequence[object] = ()) -> int:
+    async def execute(self, sql: str, values: Sequence[object] = (), *, durable: bool = False) -> int:
         """Returns the number of rows changed."""
-        return await self.write(lambda connection: connection.execute(sql, values).rowcount)
+        return await self.write(lambda connection: connection.execute(sql, values).rowcount, durable=durable)
 
     async def rows(self, sql: str, values: Sequence[object] = ()) -> list[sqlite3.Row]:
         return await self.read(lambda connection: connection.execute(sql, values).fetchall())
 
+    def decrypt(self, table: str, blob: bytes) -> str | None:
+        """None for a damaged value, whose row the caller sets aside."""
+        text = self.cipher.decrypt_if_whole(blob)
+        if text is None:
+            self.note_damage(table, blob)
+        return text
+
+    def note_damage(self, table: str, value: object) -> None:
+        """Logs a damaged value once, and leaves a note for `sluice doctor` with the next write."""
+        name = f"{DAMAGE_NOTE}{table} {self.cipher.digest(ascii(value).encode())[:8]}"
+        if name not in self._damage_noted:
+            self._damage_noted.add(name)
+            log.error("a damaged row of the database was set aside; check the disk", extra={"table": table})
+            note = "INSERT OR IGNORE INTO meta VALUES (?, ?)"
+            self._postponed.append(lambda connection: connection.execute(note, (name, int(time.time()))))
+
     async def empty_log(self) -> None:
         """Drops the old pages in the write-ahead log. Beside a long report, later writes cover them."""
+        # Every writer waits for as long as this does, so it waits only briefly.
+        with _store_errors():
+            async with _Connection(self.file, "rw", 0.1) as connection:
+                await connection.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
 
-        def checkpoint() -> None:
-            with closing(connect(self.file, "rw")) as connection:
-                # Every writer would wait for as long as this does.
-                connection.execute("PRAGMA busy_timeout = 100")
-                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    async def finish(self) -> None:
+        """The last chance for what was postponed."""
+        if self._catching_up:
+            self._catching_up.cancel()
+        try:
+            await self.catch_up()
+        except StoreUnavailable as error:
+            log.error("records were lost", extra={"count": len(self._postponed), "error": str(error)})
 
-        with _passing_faults():
-            await asyncio.to_thread(checkpoint)
+    def _write_postponed(self, connection: sqlite3.Connection) -> None:
+        while self._postponed:
+            try:
+                with _store_errors():
+                    transaction(connection, self._postponed[0])
+            except StoreDamaged as error:
+                log.error("a record was not stored", extra={"error": str(error)})
+            except StoreUnavailable:
+                raise
+            except Exception:
+                log.exception("a record was not stored")
+            self._postponed.popleft()
 
-    def close(self) -> None:
-        self._thread.shutdown()
-        self._connection.close()
+    async def _keep_catching_up(self) -> None:
+        while self._postponed:
+            await asyncio.sleep(_LONGEST_PAUSE)
+            with suppress(StoreUnavailable):
+                await self._connection.run(self._write_postponed)
 
 
 def cipher_for(file: Path, settings: Settings) -> Cipher:
@@ -156,6 +306,18 @@ async def open_database(settings: Settings, *, create: bool = True) -> AsyncIter
                 file.touch(mode=0o600)
         except OSError as error:
             raise ConfigError(f"Cannot write {file}: {error.strerror}.") from None
-        with closing(Database(file, cipher_for(file, settings))) as database:
-            await database.write(lambda connection: migrate(connection, database.cipher), durable=True)
-            yield database
+        cipher = cipher_for(file, settings)
+        async with (connection := _Connection(file, "rw", busy_seconds=0)):
+            database = Database(file, cipher, connection)
+            await database.read(_configure)
+            if await database.read(needs_migration):
+                await database.write(lambda connection: migrate(connection, cipher), durable=True)
+            try:
+                yield database
+            finally:
+                await database.finish()
+
+
+def _configure(connection: sqlite3.Connection) -> None:
+    for pragma in ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON"):
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,10 +1,13 @@
 """Messages that were accepted and are not yet answered. Their bodies are the front's own."""
 
 import sqlite3
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pipeline.store.database import Database
+from pipeline.store.policy import update_chat
 
 
 @dataclass(frozen=True, repr=False)
@@ -13,6 +16,7 @@ class Received:
     chat: str
     received_at: float
     body: str
+    """Empty if the stored one is damaged."""
     restarts: int = 0
     """How often work on it was taken up again after the process ended."""
     draft: int | None = None
@@ -47,10 +51,14 @@ class Inbox:
             "SELECT trace, chat, received_at, body, restarts, draft FROM inbox "
             "WHERE body IS NOT NULL ORDER BY id"
         )
-        return [
-            Received(trace, chat, at, self._cipher.decrypt(body), restarts, draft)
+        waiting = [
+            Received(trace, chat, at, self._database.decrypt("inbox", body) or "", restarts, draft)
             for trace, chat, at, body, restarts, draft in rows
         ]
+        for chat in {each.chat for each in waiting if not each.body}:
+            # The damaged message may have been /local, so what waits behind it stays local.
+            await self._database.write(partial(update_chat, chat=chat, switch=None, opened_at=time.time()))
+        return waiting
 
     async def last_received_at(self) -> float:
         ((latest,),) = await self._database.rows("SELECT max(received_at) FROM inbox")

@@ -4,20 +4,21 @@ import json
 import math
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from pipeline.store.cipher import Cipher
 from pipeline.store.database import Database, sql_where
 
+T = TypeVar("T")
 CLOUD_CALL, POLICY, FORGET, EXPIRY = "cloud_call", "policy", "forget", "expiry"
 CHAINED_COLUMNS = "id, at, kind, chat, user, trace, worker, level, detail, payload_digest"
 
 
 @dataclass(frozen=True)
-class Entry:
+class LedgerEntry:
     id: int
     at: float
     kind: str
@@ -139,8 +140,7 @@ class Ledger:
             durable=True,
         )
 
-    def entries(self, connection: sqlite3.Connection, wanted: Filter) -> Iterator[Entry]:
-        """Newest first, one at a time, for use inside `Database.report`."""
+    def _entries(self, connection: sqlite3.Connection, wanted: Filter) -> Iterator[LedgerEntry]:
         where, values = wanted.as_sql()
         first, last = _ids_spanning(connection, wanted)
         join = "JOIN" if wanted.text else "LEFT JOIN"
@@ -151,11 +151,22 @@ class Ledger:
             "ORDER BY ledger.id DESC",
             (first, last, *values),
         ):
-            payload = self._cipher.decrypt(row["body"]) if row["body"] else "null"
-            if needle in payload.casefold():
-                yield Entry(*row[:8], json.loads(row["detail"]), json.loads(payload))  # type: ignore[call-arg]
+            payload = (row["body"] and self._database.decrypt("payloads", row["body"])) or "null"
+            if needle not in payload.casefold():
+                continue
+            try:
+                yield LedgerEntry(*row[:8], json.loads(row["detail"]), json.loads(payload))  # type: ignore[call-arg]
+            except json.JSONDecodeError:
+                self._database.note_damage("ledger", row["detail"])
 
-    async def search(self, wanted: Filter, limit: int = 50) -> list[Entry]:
-        return await self._database.report(
-            lambda connection: list(islice(self.entries(connection, wanted), limit))
-        )
+    async def scan(self, wanted: Filter, consume: Callable[[Iterator[LedgerEntry]], T]) -> T:
+        """Hands `consume` the entries, newest first, off the event loop. Each is read when it is taken."""
+        return await self._database.report(lambda connection: consume(self._entries(connection, wanted)))
+
+    async def search(self, wanted: Filter, limit: int = 50) -> list[LedgerEntry]:
+        return await self.scan(wanted, lambda entries: list(islice(entries, limit)))
+
+    async def oldest_with_text(self) -> int | None:
+        """The id of the oldest entry whose payload has not been erased."""
+        ((oldest,),) = await self._database.rows("SELECT min(id) FROM payloads")
+        return int(oldest) if oldest else None

@@ -49,8 +49,9 @@ class Outbox:
         connection.execute("DELETE FROM outbox WHERE id = ?", (number,))
 
     async def waiting(self) -> list[tuple[int, str]]:
+        """Numbers and bodies, without the damaged ones."""
         rows = await self._database.rows("SELECT id, body FROM outbox ORDER BY id")
-        return [(number, self._cipher.decrypt(body)) for number, body in rows]
+        return [(number, text) for number, body in rows if (text := self._database.decrypt("outbox", body))]
 
     async def holds(self, number: int) -> bool:
         """False once it has expired or is forgotten."""

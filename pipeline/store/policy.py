@@ -5,17 +5,24 @@ import sqlite3
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from pipeline.guard.verdict import Level
-from pipeline.store.database import Database
+from pipeline.store.database import Database, note_cloud_call
 from pipeline.store.ledger import CLOUD_CALL, POLICY, Ledger
 
 Switch = Literal["off", "c_only", "on"]
 Closure = Literal["company_stop", "cloud_off", "local_hold", "c_only"]
 SWITCH_WORDS: dict[str, Switch] = {"on": "on", "c": "c_only", "off": "off"}
 BUILT_IN_CHATS = ("http", "terminal")
-_COMPANY = "*"
+COMPANY = "*"
+SWITCHES: tuple[Switch, ...] = get_args(Switch)
+"""From the strictest position to the most open."""
+
+
+def stored_switch(value: object, default: Switch) -> Switch:
+    """A damaged value reads as off."""
+    return default if value is None else next((each for each in SWITCHES if each == value), "off")
 
 
 @dataclass(frozen=True)
@@ -49,17 +56,17 @@ class Policy:
         self._default: Switch = "on" if cloud_by_default else "off"
 
     def read(self, connection: sqlite3.Connection, chat: str) -> ChatPolicy:
-        found = connection.execute("SELECT * FROM chats WHERE chat IN (?, ?)", (chat, _COMPANY))
+        found = connection.execute("SELECT * FROM chats WHERE chat IN (?, ?)", (chat, COMPANY))
         rows = {row["chat"]: row for row in found}
-        own, company = rows.get(chat), rows.get(_COMPANY)
+        own, company = rows.get(chat), rows.get(COMPANY)
         holds = connection.execute("SELECT user FROM local_holds WHERE chat = ?", (chat,))
         return ChatPolicy(
             chat,
-            switch=own["switch"] if own and own["switch"] else self._default,
-            company_stop=bool(company and company["switch"] == "off"),
+            switch=stored_switch(own["switch"] if own else None, self._default),
+            company_stop=stored_switch(company["switch"] if company else None, "on") == "off",
             held_by=tuple(user for (user,) in holds),
             opened_at=max((row["opened_at"] for row in rows.values()), default=0),
-            title=self._database.cipher.decrypt(own["title"]) if own and own["title"] else None,
+            title=self._database.decrypt("chats", own["title"]) if own and own["title"] else None,
         )
 
     async def of(self, chat: str) -> ChatPolicy:
@@ -67,7 +74,7 @@ class Policy:
 
     async def chats(self) -> list[ChatPolicy]:
         def read_all(connection: sqlite3.Connection) -> list[ChatPolicy]:
-            known = connection.execute("SELECT chat FROM chats WHERE chat != ? ORDER BY chat", (_COMPANY,))
+            known = connection.execute("SELECT chat FROM chats WHERE chat != ? ORDER BY chat", (COMPANY,))
             names = dict.fromkeys([*(chat for (chat,) in known), *BUILT_IN_CHATS])
             return [self.read(connection, chat) for chat in names]
 
@@ -104,6 +111,7 @@ class Policy:
             )
 
         await self._database.write(record, durable=True)
+        note_cloud_call()
 
     async def name_chat(self, chat: str, title: str) -> None:
         await self._database.execute(
@@ -115,17 +123,15 @@ class Policy:
         def change(connection: sqlite3.Connection) -> None:
             before = self.read(connection, chat).switch
             loosened = switch not in (before, "off") and before != "on"
-            _update_chat(connection, chat, switch, (at or time.time()) if loosened else 0)
+            update_chat(connection, chat, switch, (at or time.time()) if loosened else 0)
             self._record(connection, chat, by, change="cloud", to=switch)
 
         await self._database.write(change, durable=True)
 
     async def set_company_stop(self, stop: bool, *, by: str, at: float | None = None) -> None:
         def change(connection: sqlite3.Connection) -> None:
-            loosened = self.read(connection, _COMPANY).company_stop and not stop
-            _update_chat(
-                connection, _COMPANY, "off" if stop else "on", (at or time.time()) if loosened else 0
-            )
+            loosened = self.read(connection, COMPANY).company_stop and not stop
+            update_chat(connection, COMPANY, "off" if stop else "on", (at or time.time()) if loosened else 0)
             self._record(connection, "", by, change="company_stop", to=stop)
 
         await self._database.write(change, durable=True)
@@ -144,7 +150,7 @@ class Policy:
             if connection.execute(
                 "DELETE FROM local_holds WHERE chat = ? AND user = ?", (chat, user)
             ).rowcount:
-                _update_chat(connection, chat, None, at or time.time())
+                update_chat(connection, chat, None, at or time.time())
                 self._record(connection, chat, user, change="local_hold", to=False)
 
         await self._database.write(change, durable=True)
@@ -168,7 +174,7 @@ class Policy:
         self._ledger.append(connection, POLICY, detail, chat=chat, user=by)
 
 
-def _update_chat(connection: sqlite3.Connection, chat: str, switch: Switch | None, opened_at: float) -> None:
+def update_chat(connection: sqlite3.Connection, chat: str, switch: Switch | None, opened_at: float) -> None:
     connection.execute(
         "INSERT INTO chats (chat, switch, opened_at) VALUES (?, ?, ?) ON CONFLICT DO UPDATE "
         "SET switch = coalesce(excluded.switch, switch), opened_at = max(opened_at, excluded.opened_at)",

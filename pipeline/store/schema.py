@@ -19,6 +19,10 @@ def applied_migrations(connection: sqlite3.Connection) -> set[str]:
     return {name for (name,) in connection.execute("SELECT name FROM migrations")}
 
 
+def needs_migration(connection: sqlite3.Connection) -> bool:
+    return bool(_migrations().keys() - applied_migrations(connection))
+
+
 def _fingerprint(cipher: Cipher) -> str:
     return cipher.digest(b"key check")
 

@@ -1,21 +1,23 @@
 """The database's parts, opened together. Commands that need no model open only this."""
 
-import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from config.settings import Settings
 from pipeline.store.access import Access
 from pipeline.store.budget import Budget
-from pipeline.store.cases import Cases
+from pipeline.store.calendar_events import CalendarEvents
+from pipeline.store.colleagues import Colleagues
 from pipeline.store.conversations import Conversation, Conversations, Turn
 from pipeline.store.database import Database, open_database
 from pipeline.store.erasure import Erasure
 from pipeline.store.inbox import Inbox
 from pipeline.store.ledger import Ledger
 from pipeline.store.outbox import MessageTurns, Outbox
+from pipeline.store.pending_rows import PendingRows
 from pipeline.store.policy import Policy
 from pipeline.store.preferences import Preferences
+from pipeline.store.reports import Cases, FiledReports
 from pipeline.store.traces import Trace, Traces
 
 
@@ -33,20 +35,21 @@ class Store:
         self.message_turns = MessageTurns(database)
         self.access = Access(database, self.ledger)
         self.preferences = Preferences(database)
+        self.colleagues = Colleagues(database)
+        self.calendar_events = CalendarEvents(database)
+        self.pending = PendingRows(database)
+        self.reports = FiledReports(database)
         self.erasure = Erasure(database, self.ledger, settings.retention_days)
 
     async def record_request(self, trace: Trace, turn: tuple[Conversation, Turn] | None) -> None:
-        """Stores how a request ended, and its turn if it has one, together."""
-
-        def write(connection: sqlite3.Connection) -> None:
-            if turn:
-                self.conversations.update(connection, *turn)
-            self.traces.insert(connection, trace)
-
-        await self.database.write(write)
+        """Stores how a request ended, and its turn if it has one. No fault here costs the answer."""
+        await self.database.write_or_postpone(
+            lambda connection: turn and self.conversations.update(connection, *turn),
+            lambda connection: self.traces.insert(connection, trace),
+        )
 
 
 @asynccontextmanager
-async def open_store(settings: Settings) -> AsyncIterator[Store]:
-    async with open_database(settings) as database:
+async def open_store(settings: Settings, *, create: bool = True) -> AsyncIterator[Store]:
+    async with open_database(settings, create=create) as database:
         yield Store(database, settings)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -62,12 +62,16 @@ class Trace:
         return list(dict.fromkeys(step.worker for step in failed if (step.worker, step.purpose) not in done))
 
 
-def parse_trace(detail: str) -> Trace:
-    fields = json.loads(detail)
-    return Trace(**fields | {"steps": [Step(**step) for step in fields["steps"]]})
+def parse_trace(detail: str) -> Trace | None:
+    """None for a damaged one."""
+    try:
+        fields = json.loads(detail)
+        return Trace(**fields | {"steps": [Step(**step) for step in fields["steps"]]})
+    except (ValueError, TypeError, KeyError):
+        return None
 
 
-def find_traces(connection: sqlite3.Connection, wanted: Filter) -> Iterator[Trace]:
+def _find(connection: sqlite3.Connection, wanted: Filter) -> Iterator[Trace]:
     """Newest first. A worker matches at any step."""
     where, values = sql_where(
         {
@@ -82,7 +86,7 @@ def find_traces(connection: sqlite3.Connection, wanted: Filter) -> Iterator[Trac
     )
     for (detail,) in connection.execute(f"SELECT detail FROM traces WHERE {where} ORDER BY at DESC", values):
         trace = parse_trace(detail)
-        if wanted.worker in (None, *(step.worker for step in trace.steps)):
+        if trace and wanted.worker in (None, *(step.worker for step in trace.steps)):
             yield trace
 
 
@@ -102,6 +106,10 @@ class Traces:
                 "ON CONFLICT DO UPDATE SET messages = messages + 1",
                 (datetime.fromtimestamp(trace.at, UTC).date().isoformat(), trace.level, trace.zone),
             )
+
+    async def scan(self, wanted: Filter, consume: Callable[[Iterator[Trace]], None]) -> None:
+        """Hands `consume` the traces, newest first, off the event loop."""
+        await self._database.report(lambda connection: consume(_find(connection, wanted)))
 
     async def get(self, trace_id: str) -> Trace | None:
         rows = await self._database.rows("SELECT detail FROM traces WHERE id = ?", (trace_id,))

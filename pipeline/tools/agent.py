@@ -22,7 +22,6 @@ from pipeline.tools.calendar.embedded import EmbeddedCalendar
 from pipeline.tools.calendar.event import Calendar
 from pipeline.tools.calendar.recognition import speaks_of_meetings
 from pipeline.tools.calendar.wish import Change, Wish
-from pipeline.tools.colleagues import Colleagues
 from pipeline.tools.company import CompanyTools
 from pipeline.tools.confirmations import Confirmations, buttons_for
 from pipeline.tools.loop import Gap, Loop, ToolAction
@@ -139,10 +138,10 @@ async def open_tools(
 ) -> AsyncIterator[ToolAgent]:
     own, scanner = settings.tools, guard.scanner
     _check_workers(own, dispatcher)
-    colleagues = Colleagues(store.database)
+    colleagues = store.colleagues
     zones = Zones(colleagues, own.timezone)
     async with AsyncExitStack() as stack:
-        calendar: Calendar = EmbeddedCalendar(store.database)
+        calendar: Calendar = EmbeddedCalendar(store.calendar_events)
         notices = []
         if own.caldav:
             from pipeline.tools.calendar.caldav import CalDavCalendar  # Slow to import.
@@ -158,7 +157,7 @@ async def open_tools(
         company = CompanyTools(
             toolbox, ranking, Loop(picker, scanner), Writer(dispatcher, own.writer), scanner
         )
-        pending = PendingActions(store.database, own.confirm_minutes)
+        pending = PendingActions(store.pending, own.confirm_minutes)
         yield ToolAgent(
             CalendarDesk(own, calendar, changes, colleagues, picker, scanner),
             company,

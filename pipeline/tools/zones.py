@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import tzlocal
 
 from pipeline.request import Request
-from pipeline.tools.colleagues import Colleagues
+from pipeline.store.colleagues import Colleagues
 
 
 class Zones:

@@ -90,7 +90,7 @@ async def test_a_wrong_path_or_method_lists_the_routes(front):
 
 async def test_a_locked_database_is_a_503_and_nothing_leaves(front, admin, cloud):
     database = front.sluice.store.database
-    await database.rows("PRAGMA busy_timeout = 0")
+    database.lock_wait_seconds = 0
     with closing(sqlite3.connect(database.file)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert (await front.query("Explain TCP")).status_code == 503
@@ -101,7 +101,7 @@ async def test_a_locked_database_is_a_503_and_nothing_leaves(front, admin, cloud
 
 async def test_an_unexpected_failure_shows_its_message_nowhere(front, caplog):
     await front.sluice.store.database.execute(
-        "CREATE TRIGGER fail BEFORE INSERT ON traces BEGIN SELECT raise(ABORT, 'A123456789'); END"
+        "CREATE TRIGGER fail BEFORE INSERT ON ledger BEGIN SELECT raise(ABORT, 'A123456789'); END"
     )
     response = await front.query("Explain TCP")
     assert (response.status_code, response.json()["error"]["code"]) == (500, "internal_error")

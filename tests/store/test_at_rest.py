@@ -75,7 +75,7 @@ async def test_forget_erases_one_chat_alone(start):
 
 async def test_a_locked_database_stops_the_send_and_passes(start, cloud):
     sluice = await start()
-    await sluice.store.database.rows("PRAGMA busy_timeout = 10")
+    sluice.store.database.lock_wait_seconds = 0
     with closing(sqlite3.connect(sluice.store.database.file)) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(StoreUnavailable):

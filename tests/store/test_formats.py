@@ -62,7 +62,7 @@ async def test_the_admins_records_are_whole(bot):
 
 async def test_events_and_a_waiting_confirmation_are_kept(bot):
     database, zone = bot.sluice.store.database, await bot.sluice.colleagues.timezone(str(BEN))
-    (event,) = await EmbeddedCalendar(database).between(
+    (event,) = await EmbeddedCalendar(bot.sluice.store.calendar_events).between(
         datetime(2026, 1, 1, tzinfo=UTC), datetime.now(UTC) + timedelta(3)
     )
     assert (zone, event.start.astimezone(ZoneInfo(zone)).hour) == ("Asia/Taipei", 15)

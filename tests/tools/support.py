@@ -76,7 +76,7 @@ def recorded(file: Path):
 
 
 async def events(sluice, calendar=None):
-    calendar = calendar or EmbeddedCalendar(sluice.store.database)
+    calendar = calendar or EmbeddedCalendar(sluice.store.calendar_events)
     return await calendar.between(NOW - timedelta(days=9), NOW + timedelta(days=400))
 
 

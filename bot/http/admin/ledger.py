@@ -9,7 +9,7 @@ from starlette.responses import Response
 from bot.http.admin.ledger_search import find
 from bot.http.admin.ledger_wording import explain
 from bot.http.admin.visit import PageError, Visit
-from pipeline.store.ledger import Entry, Filter
+from pipeline.store.ledger import Filter, LedgerEntry
 from pipeline.store.verify import verify_ledger
 
 _FILTERS = ("kind", "level", "worker", "chat", "user", "trace", "until")
@@ -28,7 +28,7 @@ async def show(visit: Visit) -> Response:
         before_id=visit.number("before") or None,
         text=visit.search_words(),
     )
-    found = await store.database.report(lambda connection: find(connection, store.ledger, wanted))
+    found = await find(store.ledger, wanted)
     return await visit.page(
         "ledger",
         found=found,
@@ -72,7 +72,7 @@ def _end_of(day: str) -> float:
         raise PageError(400, "bad_date") from None
 
 
-async def _wording(visit: Visit, entries: Iterable[Entry]) -> dict[str, object]:
+async def _wording(visit: Visit, entries: Iterable[LedgerEntry]) -> dict[str, object]:
     ids = {each for entry in entries for each in (entry.chat, entry.user)}
     return {
         "titles": {each: await visit.title_of(each) for each in ids},

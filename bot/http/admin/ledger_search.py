@@ -1,10 +1,11 @@
 """One page of the ledger, for a bounded amount of decrypting."""
 
 import re
-import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
-from pipeline.store.ledger import Entry, Filter, Ledger
+from pipeline.store.ledger import Filter, Ledger, LedgerEntry
 
 _PAGE_SIZE = 25
 _MOST_ENTRIES_READ = 10_000
@@ -22,19 +23,22 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Found:
-    entries: list[tuple[Entry, Excerpt | None]]
+    entries: list[tuple[LedgerEntry, Excerpt | None]]
     read: int
     older_than: int | None
     """Where the next page begins. None when nothing older can match."""
 
 
-def find(connection: sqlite3.Connection, ledger: Ledger, wanted: Filter) -> Found:
-    """For `Database.report`."""
+async def find(ledger: Ledger, wanted: Filter) -> Found:
+    page = partial(_page, wanted, await ledger.oldest_with_text())
+    return await ledger.scan(replace(wanted, text=None), page)
+
+
+def _page(wanted: Filter, oldest_text: int | None, newest_first: Iterator[LedgerEntry]) -> Found:
     pattern = re.compile(re.escape(wanted.text), re.IGNORECASE) if wanted.text else None
-    entries: list[tuple[Entry, Excerpt | None]] = []
+    entries: list[tuple[LedgerEntry, Excerpt | None]] = []
     read = characters = 0
-    (oldest_text,) = connection.execute("SELECT min(id) FROM payloads").fetchone()
-    for entry in ledger.entries(connection, replace(wanted, text=None)):
+    for entry in newest_first:
         if pattern and (oldest_text is None or entry.id < oldest_text):
             break
         if len(entries) == _PAGE_SIZE or read == _MOST_ENTRIES_READ or characters > _MOST_CHARACTERS_READ:

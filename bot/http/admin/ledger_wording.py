@@ -2,13 +2,13 @@
 
 from bot.http.admin.rendering import admin_text
 from config.texts import Language, say
-from pipeline.store.ledger import CLOUD_CALL, EXPIRY, FORGET, Entry
+from pipeline.store.ledger import CLOUD_CALL, EXPIRY, FORGET, LedgerEntry
 
 _PURPOSES = ("facet", "merge", "candidate", "arbiter", "part", "combine")
 _PLAIN_CHANGES = ("sign_in", "chat_moved", "glossary_upload", "glossary_download", "glossary_remove")
 
 
-def explain(entry: Entry, language: Language) -> str:
+def explain(entry: LedgerEntry, language: Language) -> str:
     """Why a call was allowed, or what a change was."""
     if entry.kind == CLOUD_CALL:
         return (" " if language == "en" else "").join(_why_allowed(entry, language))
@@ -19,7 +19,7 @@ def explain(entry: Entry, language: Language) -> str:
     return _change(entry, language)
 
 
-def _why_allowed(entry: Entry, language: Language) -> list[str]:
+def _why_allowed(entry: LedgerEntry, language: Language) -> list[str]:
     detail = entry.detail
     sentences = [admin_text(language, f"allowed_{entry.level}")]
     if detail["masked"]:
@@ -37,7 +37,7 @@ def _why_allowed(entry: Entry, language: Language) -> list[str]:
     return sentences
 
 
-def _change(entry: Entry, language: Language) -> str:
+def _change(entry: LedgerEntry, language: Language) -> str:
     match entry.detail:
         case {"change": "cloud", "to": switch}:
             return admin_text(language, "change_cloud", to=admin_text(language, f"switch_{switch}"))

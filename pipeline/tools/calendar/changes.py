@@ -8,10 +8,10 @@ from config.texts import Language
 from pipeline.guard.scanner import Scanner
 from pipeline.job import Job
 from pipeline.policy.relay import RelayGate
+from pipeline.store.colleagues import Colleagues
 from pipeline.tools.calendar.event import Calendar, Event, Person, RoomTaken
 from pipeline.tools.calendar.wish import Change
 from pipeline.tools.calendar.wording import Wording
-from pipeline.tools.colleagues import Colleagues
 from pipeline.tools.sealing import literal, seal
 from pipeline.tools.tool import Report
 

@@ -11,6 +11,7 @@ from pipeline.guard.verdict import Kind
 from pipeline.job import Draft, Job
 from pipeline.messages import Message
 from pipeline.request import Refusal
+from pipeline.store.colleagues import Colleagues
 from pipeline.tools.calendar import cues, lookups, recognition, targets
 from pipeline.tools.calendar.changes import Changes
 from pipeline.tools.calendar.event import Calendar
@@ -23,7 +24,6 @@ from pipeline.tools.calendar.said import Said
 from pipeline.tools.calendar.understanding import understand
 from pipeline.tools.calendar.wish import Change, Target, Wish
 from pipeline.tools.calendar.wording import Wording
-from pipeline.tools.colleagues import Colleagues
 from pipeline.tools.picker import Picker
 from pipeline.tools.schemas import problem_with
 from pipeline.tools.sealing import seal_markdown

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import chain
 
 from pipeline.guard.normalise import Folded
+from pipeline.store.colleagues import Colleague
 from pipeline.tools.calendar.cues import cue
 from pipeline.tools.calendar.event import Person
-from pipeline.tools.colleagues import Colleague
 from pipeline.tools.times.reading import plain
 from pipeline.tools.words import content_words, occurrences
 

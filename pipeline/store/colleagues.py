@@ -38,7 +38,9 @@ class Colleagues:
     async def everyone(self) -> list[Colleague]:
         return await self._database.read(
             lambda connection: [
-                self._colleague(*row) for row in connection.execute("SELECT * FROM colleagues")
+                each
+                for row in connection.execute("SELECT * FROM colleagues")
+                if (each := self._colleague(*row))
             ]
         )
 
@@ -54,5 +56,6 @@ class Colleagues:
         rows = await self._database.rows("SELECT name FROM timezones WHERE chat = ?", (chat,))
         return rows[0]["name"] if rows else None
 
-    def _colleague(self, user: str, body: bytes) -> Colleague:
-        return Colleague(user, *json.loads(self._cipher.decrypt(body)))
+    def _colleague(self, user: str, body: bytes) -> Colleague | None:
+        text = self._database.decrypt("colleagues", body)
+        return Colleague(user, *json.loads(text)) if text else None
