@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pipeline.files.garbled import GARBLED
+from pipeline.guard.disguises import Undisguised
 from pipeline.guard.normalise import fold
+from pipeline.text import HAN
 
 TermKind = Literal["customer", "employee", "project", "allow"]
 
@@ -29,7 +30,7 @@ ROWS_ABOVE_HEADER = 20
 _ALIAS_SEPARATOR = re.compile(r"[|｜、，;；\r\n]")
 """Not the plain comma, which stands in names: "Norvane, Ltd"."""
 _ROUNDED_NUMBER = re.compile(r"\d[.,]\d+E\+\d\d")
-_UNREADABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffd]|\?.|[^\x00-\x7f]\?")
+_UNREADABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\ue864\ufffd]|\?.|[^\x00-\x7f]\?")
 """Excel writes a question mark for each character that the chosen encoding lacks."""
 
 
@@ -56,7 +57,7 @@ def make_row(term: str, kind: str, aliases: str) -> Row:
     for name in names:
         if len(name) > MAX_TERM_LENGTH:
             raise GlossaryError(f"a term or alias is longer than {MAX_TERM_LENGTH} characters")
-        if _UNREADABLE.search(name) or GARBLED.search(name):
+        if _is_garbled(name):
             raise GlossaryError("characters are garbled or lost; check them, and save as CSV UTF-8 or xlsx")
         if _ROUNDED_NUMBER.fullmatch(name):
             raise GlossaryError(
@@ -65,6 +66,13 @@ def make_row(term: str, kind: str, aliases: str) -> Row:
         if not any(map(str.isalnum, name)):
             raise GlossaryError("a term or alias has no letter or digit")
     return Row(names[0], known_kind, tuple(names[1:]))
+
+
+def _is_garbled(name: str) -> bool:
+    """Such a term would protect nothing, since nobody types it that way."""
+    if _UNREADABLE.search(name):
+        return True
+    return not (name.isascii() or HAN.search(name)) and bool(HAN.search(Undisguised(name).text))
 
 
 @dataclass

@@ -2,16 +2,32 @@
 
 import asyncio
 import logging
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
+from pipeline.guard.amounts import find_amounts
+from pipeline.guard.continuation import continued_findings
+from pipeline.guard.disguises import Undisguised
 from pipeline.guard.scanner import Scanner, neutralise
 from pipeline.guard.spans import Cover, merge, widen_to_words
-from pipeline.guard.verdict import Doubt, Finding, Judge, Level, Opinion, Verdict
+from pipeline.guard.verdict import Doubt, Finding, Judge, Kind, Level, Opinion, Reason, Verdict
 
 log = logging.getLogger(__name__)
 
 _SHORT_TEXT = 2_000
 """Up to this length, merging findings takes less time than a hop to a thread."""
+_REASON_OF = {Kind.SECRET: Reason.CREDENTIAL, Kind.ORG: Reason.PARTY, Kind.PERSON: Reason.PARTY}
+
+
+@dataclass(frozen=True, repr=False)
+class _Scan:
+    """What is known before the judge reads."""
+
+    findings: list[Finding]
+    amounts: list[Finding]
+    allowed: Cover
+    for_judge: Undisguised
+    previous: str
 
 
 class Guard:
@@ -20,44 +36,73 @@ class Guard:
         self._judge = judge
 
     async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Verdict:
-        by_rules, allowed, neutral = await asyncio.to_thread(self._apply_rules, text)
+        """Judges `text` as the continuation of `previous`, the asker's last message as it was typed.
+
+        With `sensitive`, as for a hand-over, the judge reports every doubtful string.
+        """
+        scan = await asyncio.to_thread(self._scan, text, previous)
         try:
-            opinion = await self._judge.judge(neutral, previous, sensitive=sensitive)
+            opinion = await self._judge.judge(scan.for_judge.text, scan.previous, sensitive=sensitive)
         except Exception as error:
             log.warning("The judge failed, so the text stays local", extra={"error": type(error).__name__})
-            return Verdict(_highest(by_rules), tuple(by_rules), doubt="judge_failed")
+            return replace(_verdict(text, scan, Opinion(Level.C)), doubt="judge_failed")
         if len(text) <= _SHORT_TEXT:
-            return self._verdict(text, by_rules, allowed, opinion)
-        return await asyncio.to_thread(self._verdict, text, by_rules, allowed, opinion)
+            return _verdict(text, scan, opinion)
+        return await asyncio.to_thread(_verdict, text, scan, opinion)
 
-    def _apply_rules(self, text: str) -> tuple[list[Finding], Cover, str]:
+    def _scan(self, text: str, previous: str) -> _Scan:
         self.scanner.glossary.refresh()
         findings, allowed = self.scanner.survey(text)
-        return findings, allowed, neutralise(text, allowed)
-
-    def _verdict(self, text: str, by_rules: list[Finding], allowed: Cover, opinion: Opinion) -> Verdict:
-        findings = merge(text, [*by_rules, *_usable(text, opinion.findings, allowed)])
-        level = max(opinion.level, _highest(findings))
-        doubt: Doubt | None = None
-        if opinion.unsure:
-            doubt = "unsure"
-        elif level is Level.B and not findings:
-            doubt = "nothing_to_mask"
-        return Verdict(
-            level, tuple(findings), doubt, opinion.intent or "query", opinion.need_team, opinion.cross_tool
-        )
+        findings += continued_findings(self.scanner, previous, text)
+        for_judge = Undisguised(neutralise(text, allowed))
+        return _Scan(findings, find_amounts(text), allowed, for_judge, Undisguised(previous).text)
 
 
-def _usable(text: str, findings: tuple[Finding, ...], allowed: Cover) -> list[Finding]:
-    """A judge's findings as whole words, less the allowed terms and stray punctuation."""
-    kept = []
+def _verdict(text: str, scan: _Scan, opinion: Opinion) -> Verdict:
+    judged = _in_original(scan, widen_to_words(scan.for_judge.text, _clipped(scan, opinion.findings)))
+    # Whatever a judge marks is worth masking, so no finding is below B.
+    judged = [replace(each, level=max(each.level, Level.B)) for each in judged]
+    findings = merge(text, [*scan.findings, *judged])
+    level = max(opinion.level, _highest(findings))
+    doubt: Doubt | None = None
+    if opinion.unsure:
+        doubt = "unsure"
+    elif level is Level.B and not findings:
+        doubt = "nothing_to_mask"
+    reasons = {
+        _REASON_OF.get(each.kind, Reason.IDENTIFIER) for each in scan.findings if each.level is Level.A
+    }
+    if reasons and opinion.level is Level.A and not opinion.reasons:
+        reasons.add(Reason.PERSONAL)  # Masking may not remove what the judge saw and could not name.
+    amounts = merge(text, [*scan.amounts, *_in_original(scan, _clipped(scan, opinion.amounts))])
+    private = Cover((each.start, each.end) for each in findings)
+    return Verdict(
+        level,
+        tuple(findings),
+        doubt,
+        opinion.intent or "query",
+        opinion.need_team,
+        opinion.cross_tool,
+        reasons=opinion.reasons | reasons,
+        amounts=tuple(each for each in amounts if not private.overlaps(each.start, each.end)),
+        leans=opinion.leans,
+    )
+
+
+def _clipped(scan: _Scan, findings: Iterable[Finding]) -> list[Finding]:
+    """A judge's findings, less those that are only punctuation or an allowed term."""
+    text, kept = scan.for_judge.text, []
     for finding in findings:
         start, end = max(finding.start, 0), min(finding.end, len(text))
-        letters = [index for index in range(start, end) if text[index].isalnum()]
-        if not all(allowed.contains(index, index + 1) for index in letters):
-            # Whatever a judge marks is worth masking, so no finding is below B.
-            kept.append(replace(finding, start=start, end=end, level=max(finding.level, Level.B)))
-    return widen_to_words(text, kept)
+        letters = (index for index in range(start, end) if text[index].isalnum())
+        if not all(scan.allowed.contains(*scan.for_judge.original_span(at, at + 1)) for at in letters):
+            kept.append(replace(finding, start=start, end=end))
+    return kept
+
+
+def _in_original(scan: _Scan, findings: list[Finding]) -> list[Finding]:
+    spans = (scan.for_judge.original_span(each.start, each.end) for each in findings)
+    return [replace(each, start=start, end=end) for each, (start, end) in zip(findings, spans, strict=True)]
 
 
 def _highest(findings: list[Finding]) -> Level:

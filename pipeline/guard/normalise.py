@@ -3,11 +3,12 @@
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate
 
 import opencc
-from propcache import cached_property
+
+from pipeline.text import HAN, HAN_RANGE
 
 Span = tuple[int, int]
 Edit = tuple[int, int, str]
@@ -15,7 +16,6 @@ Edit = tuple[int, int, str]
 _LOOKALIKES = {"‘": "'", "’": "'", "“": '"', "”": '"', "−": "-", "\t": "\t", "\n": "\n"}
 _ACCENTS = range(0x0300, 0x0370)
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
-_HAN = range(0x3400, 0xA000)
 _THAI_TO_MYANMAR = range(0x0E00, 0x10A0)
 _FIRST_EAST_ASIAN = 0x2E80
 
@@ -23,7 +23,7 @@ _FIRST_EAST_ASIAN = 0x2E80
 @cache
 def _simplified() -> dict[str, str]:
     """One character at a time, so that a name folds alike whatever stands beside it."""
-    characters = [chr(code) for code in _HAN]
+    characters = [chr(code) for code in range(ord(HAN_RANGE[0]), ord(HAN_RANGE[-1]) + 1)]
     column = "\n".join(characters)
     for conversion in ("tw2s", "hk2s", "tw2s"):
         column = opencc.OpenCC(conversion).convert(column)
@@ -50,7 +50,7 @@ def _fold_plain(character: str) -> str:
         return "-"
     if unicodedata.category(character) == "Cs":
         return "\ufffd"  # Half a surrogate pair cannot be encoded for the matchers.
-    if ord(character) in _HAN:
+    if HAN.match(character):
         return _simplified().get(character, character)
     return "" if _is_invisible(character) else character
 
@@ -58,8 +58,8 @@ def _fold_plain(character: str) -> str:
 class _FoldTable(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = chr(code)
-        if character in "™℠¹²³":  # Spelled out, these would join the word before them.
-            return character
+        if character in "™℠" or (character.isdigit() and not character.isdecimal()):
+            return character  # Spelled out, ™, ² or ① would join the word beside it.
         plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
         self[code] = unicodedata.normalize("NFC", "".join(map(_fold_plain, plain)))
         return self[code]

@@ -3,7 +3,6 @@
 from hashlib import blake2b
 
 from config.guard import GuardSettings
-from pipeline.files.garbled import GARBLED
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.glossary_rows import TermKind
 from pipeline.guard.normalise import fold
@@ -57,9 +56,6 @@ class Scanner:
         ]
         findings += [
             Finding(start, end, text[start:end], *_MEANING[row.kind], "glossary") for start, end, row in terms
-        ]
-        findings += [
-            Finding(*run.span(), run[0], Kind.TERM, Level.A, "garbled") for run in GARBLED.finditer(text)
         ]
         return merge(text, findings), allowed
 

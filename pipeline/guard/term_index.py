@@ -7,12 +7,12 @@ word edges, and for gaps that make it something else: "not able" is not the proj
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from ahocorasick_rs import AhoCorasick, Implementation
-from propcache import cached_property
 
-from pipeline.guard.escapes import find_escapes
+from pipeline.guard.disguises import find_disguises
 from pipeline.guard.normalise import Edit, Folded, Span, fold, is_spaced_script
 from pipeline.guard.placeholders import BLANK, blank_out
 
@@ -24,6 +24,9 @@ _SHORT = 3
 """A skeleton up to this long turns up by chance, so it must stand alone, with its own symbols."""
 _UNMISTAKABLE = 7
 """A sealed value from this long is found however it is broken up, and inside longer strings."""
+_RARE_BY_CHANCE = 8
+"""A name from this long is found inside a longer word too."""
+_LOWER_CASE = re.compile("[a-z]{0,16}")
 _WIDEST_GAP = 8
 _PROBE = 32
 """Tried before a whole ending is, so that one huge value does not make every ending costly."""
@@ -56,7 +59,7 @@ class Haystack(Folded):
 
     @cached_property
     def _decoded(self) -> list["Haystack"]:
-        escapes = find_escapes(self.original)
+        escapes = find_disguises(self.original)
         return [Haystack(self.original, escapes)] if escapes else []
 
     @cached_property
@@ -152,9 +155,8 @@ def _confirm(haystack: Haystack, start: int, end: int, term: str, bones: str, se
     text = haystack.text
     unmistakable = sealed and len(bones) >= _UNMISTAKABLE
     short = len(bones) <= _SHORT
-    if not unmistakable and not all(
-        haystack.is_edge(at, inside_identifiers=not short) for at in (start, end)
-    ):
+    stands_alone = all(haystack.is_edge(at, inside_identifiers=not short) for at in (start, end))
+    if not (unmistakable or stands_alone or (not short and _lost_its_spaces(haystack, start, end))):
         return None
     if unmistakable:
         if end - start > len(term) + len(bones) * _WIDEST_GAP:
@@ -166,6 +168,24 @@ def _confirm(haystack: Haystack, start: int, end: int, term: str, bones: str, se
     if short and bones.isascii() and not (has_lead and has_trail):
         return None
     return start - len(lead) * has_lead, end + len(trail) * has_trail
+
+
+def _lost_its_spaces(haystack: Haystack, start: int, end: int) -> bool:
+    """Whether a term stands among words that ran together, as in some PDFs, and is no part of one word.
+
+    The shorter the term, the more letters must surround it: Market is not in "Marketplace".
+    """
+    term = haystack.text[start:end]
+    if not (term[0].isalpha() and term[-1].isalpha()):
+        return False
+    if len(term) >= _RARE_BY_CHANCE and term.isalpha():
+        return True
+    start, end = haystack.original_span(start, end)
+    sides = haystack.original[max(start - 16, 0) : start][::-1], haystack.original[end : end + 16]
+    around = sum(len(_LOWER_CASE.findall(side)[0]) for side in sides)
+    return around >= 3 * max(_RARE_BY_CHANCE - len(term), 1) + (
+        0 if haystack.original[start].isupper() else 8
+    )
 
 
 def _gaps_agree(bones: str, seen: dict[int, str], own: dict[int, str]) -> bool:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Self
 
 from pipeline.guard import placeholders
+from pipeline.guard.disguises import Undisguised
 from pipeline.guard.normalise import Edit, fold
 from pipeline.guard.placeholders import BLANK
 from pipeline.guard.samples import is_textbook
@@ -50,7 +51,7 @@ class Entry:
         """
         if self.kind is Kind.AMOUNT:
             return set()
-        terms = set(self.spellings)
+        terms = {*self.spellings, *(Undisguised(spelling).text for spelling in self.spellings)}
         if self.kind is Kind.PHONE:
             for spelling in self.spellings:
                 number = skeleton(_EXTENSION.sub("", fold(spelling)))
@@ -59,11 +60,15 @@ class Entry:
         return terms
 
 
+def _folded(value: str) -> str:
+    return fold(value).strip() or fold(Undisguised(value).text).strip()
+
+
 def identity_of(value: str, kind: Kind) -> Identity:
     """Equal for two spellings of one value. A sealed value never shares a placeholder with an open one."""
     if kind is Kind.AMOUNT:
         return False, BLANK + value
-    folded, sealed = fold(value).strip(), kind in SEALED_KINDS
+    folded, sealed = _folded(value), kind in SEALED_KINDS
     if kind in (Kind.SECRET, Kind.EMAIL):
         return sealed, folded
     bones = skeleton(folded if sealed else _BETWEEN_DIGITS.sub(BLANK, folded))
@@ -204,7 +209,7 @@ class Vault:
         seen: set[str] = set()
         grown = False
         for finding in findings:
-            if not fold(finding.value).strip():
+            if not _folded(finding.value):
                 continue
             value = finding.value.strip()
             entry = self._entry_for(value, finding)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from pipeline.guard.escapes import DIGIT_WORD
+from pipeline.guard.disguises import DIGIT_WORD
 from pipeline.guard.normalise import Folded
 
 _LOOK_BACK = 160

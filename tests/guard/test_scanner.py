@@ -30,6 +30,10 @@ def found(scanner: Scanner, text: str) -> list[str]:
         ("…½ 跟Al說", "Al"),
         ("A1234\u200d56789", "A1234\u200d56789"),
         ("what is ¤ý¤p©ú in this export?", "¤ý¤p©ú"),
+        ("writtenforNorvanelastspring", "Norvane"),
+        ("quotewrittenfornorvanelastspring", "norvane"),
+        ("myidisF228719359please", "F228719359"),
+        ("①0912345678", "0912345678"),
         ("half a pair \ud83c then 王小明", "王小明"),
     ],
 )
@@ -41,6 +45,7 @@ def test_a_value_is_found_in_any_spelling(scanner: Scanner, text: str, value: st
     "text",
     [
         "Also, Al2O3 is not able to melt",
+        "Mapleton, unmapled and getMapletreeOf",
         "房間很小，明天再說",
         "房間很小 明天再說",
         "f :: Int -> Int",
@@ -54,7 +59,7 @@ def test_a_value_is_found_in_any_spelling(scanner: Scanner, text: str, value: st
         "export API_KEY=YOUR_API_KEY; curl localhost:8080 192.168.1.1 user@example.com",
         "密碼是[SECRET_1], postgres://app:[SECRET_2]@[HOST_1]/db, [EMAIL_1]",
         "password: [SECRET] and phone: [PHONE]",
-        "±0.5 °C, 5 µm², £5–£10, «été», ¿Qué? préférence, Müßiggang",
+        "±½°C, ±0.5 °C, 5 µm², £5–£10, «été», ¿Qué? préférence, Müßiggang",
         "how do I reset a forgotten password?",
     ],
 )
