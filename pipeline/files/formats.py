@@ -21,6 +21,10 @@ _IMAGE_START = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM....\0\0|RIFF....WEBP|....ftyp(hei[cx]|mif1|avif)",
     re.DOTALL,
 )
+_UTF16_STARTS = (b"\xff\xfe", b"\xfe\xff")
+_CONTROL_BYTES = re.compile(rb"\0+|[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+_MOST_CONTROL = 0.02
+"""A tenth of a binary file is control bytes. A log may have a stray one."""
 
 
 def lines_of(data: bytes, claims_document: bool, memory_bytes: int, characters: int) -> Iterable[str]:
@@ -42,11 +46,18 @@ def lines_of(data: bytes, claims_document: bool, memory_bytes: int, characters: 
         return pdf_lines(data)
     if claims_document:
         raise Unreadable(Cause.DAMAGED)
+    if _is_binary(data[:8192]):
+        raise Unreadable(Cause.UNSUPPORTED)
     if len(data) > characters * _LONGEST_SPELLING:
         raise Unreadable(Cause.TOO_LONG)
     from pipeline.files.plain import plain_lines
 
     return plain_lines(data)
+
+
+def _is_binary(start: bytes) -> bool:
+    controls = len(_CONTROL_BYTES.findall(start))
+    return not start.startswith(_UTF16_STARTS) and controls > 1 + len(start) * _MOST_CONTROL
 
 
 def _office_lines(data: bytes, memory_bytes: int, characters: int) -> Iterable[str]:

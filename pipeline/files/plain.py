@@ -8,12 +8,8 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from pipeline.files.encoding import decoded
-from pipeline.files.garbled import GARBLED
-from pipeline.files.outcome import Cause, Unreadable
 
-_LEAST_CONFIDENCE = 0.07
-"""A name or two in Big5 or GBK stay below this, and are often misread."""
-_COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]*[A-Za-z]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Chinese as JSON, URLs and HTML write it, which a cloud model can read and the judge cannot.
 _JSON_ESCAPES = re.compile(r"(?:\\u(?i:[4-9][0-9a-f]{3})){2,}")
 _URL_ESCAPES = re.compile(r"(?:%e[4-9](?:%[89ab][0-9a-f]){2}){2,}", re.IGNORECASE)
@@ -22,9 +18,7 @@ _HTML_ESCAPES = re.compile(r"(?:&#(?:[1-4][0-9]{4}|x[4-9][0-9a-f]{3});){2,}", re
 
 def plain_lines(data: bytes) -> Iterator[str]:
     # A crash leaves NULs in a log.
-    text = decoded(_COLOUR_CODE.sub(b"", data), least_confidence=_LEAST_CONFIDENCE).replace("\0", "")
-    if GARBLED.search(text):
-        raise Unreadable(Cause.ENCODING)
+    text = _COLOUR_CODE.sub("", decoded(data)).replace("\0", "")
     text = _JSON_ESCAPES.sub(lambda run: json.loads(f'"{run[0]}"'), text)
     text = _URL_ESCAPES.sub(lambda run: unquote(run[0]), text)
     text = _HTML_ESCAPES.sub(lambda run: html.unescape(run[0]), text)

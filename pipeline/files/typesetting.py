@@ -3,10 +3,12 @@
 import re
 import unicodedata
 
-_WIDE = "\u3001-\u303f\u3400-\u9fff\uff01-\uff5e"
+from pipeline.text import HAN_RANGE
+
+_WIDE = f"\u3001-\u303f{HAN_RANGE}\uff01-\uff5e"
 _LETTER_SPACED = re.compile(rf"(?<![{_WIDE}])[{_WIDE}](?:[ \u3000]+[{_WIDE}](?![{_WIDE}]))+")
-_COLUMN_GAP = re.compile(r"[\u3400-\u9fff] +[\u3400-\u9fff]")
-_CHINESE_BREAK = re.compile(rf"[\u3400-\u9fff]\n[{_WIDE}]")
+_COLUMN_GAP = re.compile(f"[{HAN_RANGE}] +[{HAN_RANGE}]")
+_CHINESE_BREAK = re.compile(rf"[{HAN_RANGE}]\n[{_WIDE}]")
 _HYPHEN_BREAK = re.compile(r"(?<=[0-9A-Za-z]-)\n(?=[0-9A-Za-z])")
 _SHORTEST_WRAPPED_LINE = 8
 # Fonts share one glyph between a character and its radical, and PDF writers often name the radical.

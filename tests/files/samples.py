@@ -6,7 +6,14 @@ import zipfile
 import docx
 import openpyxl
 from pypdf import PdfWriter
-from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, NameObject
+from pypdf.generic import (
+    ArrayObject,
+    DecodedStreamObject,
+    DictionaryObject,
+    NameObject,
+    RectangleObject,
+    TextStringObject,
+)
 
 PICTURE = b"BI /W 1 /H 1 /BPC 8 /CS /G ID \x80 EI"
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(504)
@@ -51,6 +58,22 @@ def pdf(*pages: str | bytes, password: str | None = None) -> bytes:
     writer.add_metadata({"/Author": "Metadata Author"})
     if password is not None:
         writer.encrypt(password, "owner", algorithm="AES-128")
+    return saved(writer.write)
+
+
+def form(**fields: str) -> bytes:
+    writer = pdf_writer("Order")
+    widgets = ArrayObject()
+    for name, value in fields.items():
+        widget = _dictionary(
+            Subtype=NameObject("/Widget"),
+            FT=NameObject("/Tx"),
+            T=TextStringObject(name),
+            V=TextStringObject(value),
+            Rect=RectangleObject((0, 0, 90, 20)),
+        )
+        widgets.append(writer.add_annotation(0, widget).indirect_reference)
+    writer.root_object[NameObject("/AcroForm")] = _dictionary(Fields=widgets)
     return saved(writer.write)
 
 

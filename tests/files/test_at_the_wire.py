@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from pipeline.request import Attachment, Request
@@ -24,6 +26,9 @@ PRIVATE = {
     "wrapped-chinese.pdf": chinese_pdf("本公司為宏達", "幫浦提供服務"),
     "letter.docx": word("How to size a pump", "敬致 宏達幫浦"),
     "card.xlsx": workbook(first=[["pump"]], second=[["x", 4111111111111111, 20]]),
+    "big5.csv": "客戶,數量,備註\n宏達幫浦,3,請在月底之前出貨".encode("cp950"),
+    "gbk.csv": "客户,数量,备注\n宏达帮浦,3,请在月底之前出货".encode("gbk"),
+    "utf-16.txt": "客戶\t數量\n宏達幫浦\t3".encode("utf-16"),
     "export.json": b'{"to": "\\u5b8f\\u9054\\u5e6b\\u6d66"}',
 }
 
@@ -46,6 +51,18 @@ async def test_a_name_that_a_pdf_wraps_is_masked_whole(send, cloud):
     await send("摘要", {"a.pdf": chinese_pdf("這份文件說明的專案是藍", "鰭，請先閱讀")})
     assert "專案是[" in cloud.seen
     assert "藍" not in cloud.seen and "鰭" not in cloud.seen
+
+
+async def test_a_name_made_bold_by_overprinting_is_read_once(start, local, cloud, tmp_path):
+    glossary = tmp_path / "customers.csv"
+    glossary.write_text("term,kind\nQuillmere,customer\n")
+    sluice = await start(glossary=glossary.name)
+    file = Attachment("a.pdf", Path(__file__).with_name("overprinted.pdf").read_bytes())
+    events = [
+        each async for each in sluice.responder.handle(Request("1", "1", "summarise", attachments=(file,)))
+    ]
+    assert (events[-1].trace.level, cloud.requests) == ("A", [])
+    assert local.seen.count("Quillmere") == 1
 
 
 async def test_a_follow_up_on_a_private_file_stays_local(send, local, cloud):

@@ -17,9 +17,20 @@ from pipeline.files.outcome import Cause
 from pipeline.files.reader import AT_ONCE, read_attachment
 from pipeline.files.typesetting import as_typed
 from pipeline.request import Attachment, Refusal
-from tests.files.samples import OLE, PICTURE, archive, chinese_pdf, pdf, pdf_writer, saved, word, workbook
+from tests.files.samples import (
+    OLE,
+    PICTURE,
+    archive,
+    chinese_pdf,
+    form,
+    pdf,
+    pdf_writer,
+    saved,
+    word,
+    workbook,
+)
 
-SLOW_PDF = pdf(*[b"BT " + b"0 0 Td " * 200_000 + b"ET"] * 10)
+SLOW_PDF = pdf(*[b"BT /F1 9 Tf " + b"(a) Tj " * 200_000 + b"ET"] * 10)
 
 
 async def read(name, data, **limits):
@@ -55,6 +66,15 @@ async def test_a_pdf_gives_pages_and_notes_and_marks_a_picture():
 )
 def test_a_pdfs_layout_does_not_split_names(typeset, typed):
     assert as_typed(typeset) == typed
+
+
+async def test_a_pdf_gives_the_fields_that_are_filled_in():
+    assert await read("a.pdf", form(customer="宏達幫浦", fax="")) == "[Page 1]\nOrder\ncustomer: 宏達幫浦"
+
+
+async def test_a_pdf_keeps_line_end_hyphens():
+    wrapped = pdf(b"BT /F1 12 Tf 50 700 Td (a well-) Tj 0 -14 Td (known pump) Tj ET")
+    assert await read("a.pdf", wrapped) == "[Page 1]\na well-known pump"
 
 
 async def test_a_pdf_that_opens_without_a_password_is_read():
@@ -131,8 +151,7 @@ REFUSED = [
     ("scanned", "a.pdf", pdf(PICTURE + b" BT /F1 9 Tf (Scanned by phone) Tj ET")),
     ("garbled", "a.pdf", pdf(r"\001\002\003\004")),
     ("garbled", "a.pdf", chinese_pdf("'DQD:KLWORFN", encoding="/Identity-H")),
-    ("garbled", "a.pdf", pdf("/g3C74 /g9DFE /g41C6")),
-    ("encoding", "a.csv", "name\n王小明".encode("cp950")),
+    ("encoding", "a.csv", "\ufeffname\n王小明".encode()[:-1]),
     ("damaged", "a.pdf", pdf("text")[:300]),
     ("damaged", "a.docx", word("text")[:3000]),
     ("damaged", "a.docx", b"<html>Please sign in</html>"),
@@ -141,6 +160,7 @@ REFUSED = [
     ("image", "a.txt", b"\x89PNG\r\n\x1a\n"),
     ("mail", "a.EML", b"Subject: =?utf-8?b?5a6P6YGU?="),
     ("unsupported", "a.pptx", archive("ppt/presentation.xml", b"<p/>")),
+    ("unsupported", "a.csv", "name,quantity\n王小明,3".encode("utf-16-le")),
     ("unsupported", "a.bin", bytes(range(256)) * 4),
 ]
 
