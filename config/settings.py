@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, PositiveInt, ValidationError
 
@@ -54,6 +54,16 @@ class Settings(Section):
     limits: LimitSettings = LimitSettings()
     tools: ToolSettings = ToolSettings()
 
+    _file: Path | None = None
+
+    def model_post_init(self, context: Any) -> None:
+        self._file = (context or {}).get("file")
+
+    @property
+    def file(self) -> Path | None:
+        """Where these settings were read from."""
+        return self._file
+
 
 def default_config_file() -> Path:
     return config_folder() / "config.toml"
@@ -71,7 +81,9 @@ def load_settings(given: Path | None = None) -> Settings:
         return Settings()
     try:
         table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        return Settings.model_validate(table, context={"folder": file.absolute().parent})
+        return Settings.model_validate(
+            table, context={"folder": file.absolute().parent, "file": file.absolute()}
+        )
     except OSError as error:
         raise ConfigError(f"Cannot read {file}: {error.strerror}. `sluice init` writes one.") from None
     except UnicodeDecodeError:

@@ -8,6 +8,7 @@ from pydantic import (
     Field,
     HttpUrl,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -27,6 +28,8 @@ def _server_url(text: str) -> str:
         url = HttpUrl(text)
     except ValidationError:
         raise ValueError("write the whole address, such as http://127.0.0.1:8080/v1") from None
+    if "api-version" in (url.query or ""):
+        raise ValueError("for Azure, end the address in /openai/v1, and give the deployment as model")
     if url.username or url.password or url.query or url.fragment:
         raise ValueError("leave out the user, password and query; a key belongs in api_key_env")
     return str(url).rstrip("/")
@@ -76,7 +79,7 @@ class WorkerSettings(Section):
     nested: bool | None = None
     """Skip this agent inside the bot's own service. Default: true for the `claude` preset."""
     sandbox: bool = True
-    """Run `kiro`, `codex` and custom commands under bubblewrap, or refuse them. False waives that."""
+    """Run the agent under bubblewrap, or refuse it. False lets it read all that Sluice can."""
     pass_env: list[VariableName] = Field(default_factory=list)
     """More environment variables or credentials to hand to an agent CLI."""
     readable: list[ConfigPath] = Field(default_factory=list)
@@ -89,12 +92,18 @@ class WorkerSettings(Section):
     """Prompt and answer together. Default: 8,192 in the local zone, 128,000 in the cloud."""
     max_output_tokens: PositiveInt | None = None
     """The longest answer. Default: 1,024 in the local zone, 4,096 in the cloud, at most half the context."""
-    input_price: NonNegativeFloat = 0
-    """US dollars for a million prompt tokens."""
-    output_price: NonNegativeFloat = 0
+    reasoning_tokens: NonNegativeInt | None = None
+    """Added to that limit for a model that reasons. Default: 4,096 in the local zone, 25,000 in the cloud."""
+    reasoning_effort: str | None = None
+    """How hard an `openai` or `anthropic` model reasons, in the vendor's word, such as `low`."""
+    input_price: NonNegativeFloat | None = None
+    """US dollars for a million prompt tokens. Under a budget, a cloud worker with neither price is charged
+    5 and 25. Write 0 for one that is free."""
+    output_price: NonNegativeFloat | None = None
     """US dollars for a million answer tokens."""
     timeout_s: PositiveFloat | None = None
-    """The longest silence before the next worker is tried. Default: 60 for a cloud API, else 300."""
+    """The longest silence before the next worker is tried. Default: 60 for a cloud API, else 300. Before the
+    first word, time is added for a local model to read the prompt and for a cloud model to reason."""
     concurrency: PositiveInt | None = None
     """Calls at once on each server. Default: 16 for a cloud API, else 2."""
     tokens_per_second: PositiveFloat | None = None
@@ -107,6 +116,8 @@ class WorkerSettings(Section):
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
+        if self.reasoning_effort and self.kind not in ("openai", "anthropic"):
+            raise ValueError('reasoning_effort belongs to kind = "openai" or "anthropic"')
         if self.kind == "cli":
             if (self.command is None) == (self.preset is None):
                 raise ValueError("an agent needs either command or preset")
@@ -135,7 +146,7 @@ class EmbeddedSettings(Section):
     max_output_tokens: PositiveInt | None = None
     """The longest answer. Default: 1,024, or half the context if that is less."""
     timeout_s: PositiveFloat = 300
-    """The longest silence before the call is given up."""
+    """The longest silence before the call is given up, beyond the time needed to read the prompt."""
     concurrency: PositiveInt = 2
     """Calls at once. Each takes memory for a whole context."""
     system_ollama: bool = True

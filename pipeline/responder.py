@@ -68,6 +68,8 @@ class Responder:
             await self._record(trace, job)
 
     async def _refuse(self, request: Request, trace: Trace, job: Job | None, failure: Exception) -> Answer:
+        if isinstance(failure, NoAnswer) and failure.empty:
+            failure = Refusal("no_words")
         if not isinstance(failure, Refusal):
             failure = Refusal("no_local_worker" if job and job.local_because else "no_worker")
         reason = failure.reason

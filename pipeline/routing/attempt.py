@@ -2,27 +2,30 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from pipeline.events import Partial
 from pipeline.job import Job
-from pipeline.messages import ToolCall, most_tokens
+from pipeline.messages import Reasoning, ToolCall, estimate_prompt, most_tokens
 from pipeline.policy.egress import EgressGate
 from pipeline.policy.relay import Relayed, RelayGate, StreamFilter
 from pipeline.routing.call import Call, Completion
 from pipeline.routing.pool import Host, Pool
 from pipeline.store.budget import Budget, OverBudget
 from pipeline.store.traces import Step
+from pipeline.text import estimate_tokens
 from pipeline.workers.cloud import CloudBackend
-from pipeline.workers.protocol import Chunk, Prompt, Usage, WorkerError, estimate_usage
+from pipeline.workers.protocol import Chunk, EmptyAnswer, Prompt, Retraction, Usage, WorkerError
 from pipeline.workers.worker import Profile
 
 _PARTIAL_EVERY_SECONDS = 0.15
 _SHORTEST_USEFUL_ANSWER = 64
 # Far above what any tokenizer yields: only a server that ignores its limit gets there.
 _CHARACTERS_A_TOKEN = 32
+# Signs of life that carry no text keep a call open for this long at most.
+_LONGEST_HIDDEN_REASONING_S = 900
 
 
 class OverCostLimit(OverBudget):
@@ -43,6 +46,7 @@ def affordable_tokens(job: Job, profile: Profile, prompt_tokens: int, wanted: in
 @dataclass
 class _Received:
     pieces: list[str] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
     characters: int = 0
     tool_calls: list[ToolCall] = field(default_factory=list)
     usage: Usage | None = None
@@ -54,24 +58,38 @@ class _Received:
             self.usage = chunk
         elif isinstance(chunk, ToolCall):
             self.tool_calls.append(chunk)
+        elif isinstance(chunk, Reasoning):
+            self.reasoning.append(chunk.text)
+            self.characters += len(chunk.text)
+        elif isinstance(chunk, Retraction):
+            self.reasoning += self.pieces
+            self.pieces = []
         else:
             self.pieces.append(chunk)
             self.characters += len(chunk)
 
     def used(self, prompt: Prompt) -> Usage:
-        return self.usage or estimate_usage(prompt, "".join(self.pieces))
+        return self.usage or Usage(
+            estimate_prompt(prompt.messages), estimate_tokens("".join(self.reasoning + self.pieces))
+        )
 
 
 class _Display:
     """Shows the answer so far, and withdraws it if the stream breaks."""
 
-    def __init__(self, job: Job, stream: StreamFilter) -> None:
+    def __init__(self, job: Job, new_filter: Callable[[], StreamFilter]) -> None:
         self._job = job
-        self._stream = stream
+        self._new_filter = new_filter
+        self._stream = new_filter()
         self._shown = ""
         self._due: asyncio.TimerHandle | None = None
 
-    def feed(self, chunk: str) -> None:
+    def feed(self, chunk: Chunk) -> None:
+        if isinstance(chunk, Retraction):
+            self.close(withdraw=True)
+            self._stream, self._shown, self._due = self._new_filter(), "", None
+        if not isinstance(chunk, str):
+            return
         self._stream.feed(chunk)
         if self._due is None:
             self._due = asyncio.get_running_loop().call_later(_PARTIAL_EVERY_SECONDS, self._show)
@@ -108,10 +126,13 @@ class Attempts:
             try:
                 stream = await self._open(job, call, prompt, profile, host)
                 started, billed = time.monotonic(), True
-                await self._receive(job, call, prompt, profile, stream, received)
-            except WorkerError:
+                first_word = pool.first_word_timeout(host, estimate_prompt(prompt.messages))
+                await self._receive(job, call, prompt, profile, stream, received, first_word)
+            except WorkerError as error:
+                if isinstance(error, EmptyAnswer) and error.at_the_limit and not call.tools:
+                    pool.reasons |= job.request.max_tokens is None or received.used(prompt).reasoned
                 # A refused call is free. One that timed out or was stopped may still be charged.
-                billed = received.first_at is not None
+                billed = received.first_at is not None or isinstance(error, EmptyAnswer)
                 raise
             finally:
                 used = received.used(prompt) if billed else Usage(0, 0)
@@ -121,7 +142,7 @@ class Attempts:
         finally:
             job.committed_usd += step.cost_usd - most
         first_at = received.first_at or started
-        pool.observe(used, first_at - started, time.monotonic() - first_at)
+        pool.observe(used, first_at - started, time.monotonic() - first_at, host)
         step.cut_short = used.cut_short
         if used.cut_short and call.shown:
             job.notice("reply.cut_short")
@@ -142,19 +163,24 @@ class Attempts:
         profile: Profile,
         stream: AsyncGenerator[Chunk, None],
         received: _Received,
+        first_word_timeout: float,
     ) -> None:
         others_watch = job.turn.private and job.request.chat != job.request.user
-        display = _Display(job, self._relay.stream(job.vault)) if call.shown and not others_watch else None
+        display = (
+            _Display(job, lambda: self._relay.stream(job.vault)) if call.shown and not others_watch else None
+        )
         longest = (prompt.max_tokens or profile.max_output_tokens) * _CHARACTERS_A_TOKEN
-        complete = False
+        complete, now = False, asyncio.get_running_loop().time
+        started = now()
         try:
-            async with aclosing(stream), asyncio.timeout(profile.timeout_s) as silence:
+            async with aclosing(stream), asyncio.timeout(first_word_timeout) as silence:
                 async for chunk in stream:
-                    silence.reschedule(asyncio.get_running_loop().time() + profile.timeout_s)
+                    if chunk != Reasoning("") or now() - started < _LONGEST_HIDDEN_REASONING_S:
+                        silence.reschedule(now() + profile.timeout_s)
                     received.add(chunk)
                     if received.characters > longest:
                         raise WorkerError("the answer ran far past its limit")
-                    if display and isinstance(chunk, str):
+                    if display:
                         display.feed(chunk)
             _check(call, received)
             complete = True
@@ -166,7 +192,11 @@ class Attempts:
 def _check(call: Call, received: _Received) -> None:
     text = "".join(received.pieces)
     if not text.strip() and not received.tool_calls:
-        raise WorkerError("empty answer")
+        at_the_limit = bool(received.usage and received.usage.cut_short)
+        raise EmptyAnswer(
+            "the token limit came before the answer" if at_the_limit else "empty answer",
+            at_the_limit=at_the_limit,
+        )
     try:
         if call.accept:
             call.accept(text)

@@ -41,7 +41,9 @@ class Completion:
 class NoAnswer(Exception):
     """No allowed worker answered. The trace has each one's reason."""
 
-    def __init__(self, too_long_for: Profile | None = None) -> None:
+    def __init__(self, too_long_for: Profile | None = None, *, empty: bool = False) -> None:
         super().__init__("no answer")
         self.too_long_for = too_long_for
         """A worker that might answer if the text were split."""
+        self.empty = empty
+        """The last worker responded, but with nothing to show."""

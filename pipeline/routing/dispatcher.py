@@ -19,7 +19,15 @@ from pipeline.routing.pool import Host, Pool
 from pipeline.routing.router import Choice, Need, prompt_room, route
 from pipeline.store.budget import OverBudget
 from pipeline.store.traces import Step
-from pipeline.workers.protocol import Prompt, PromptTooLong, ToolsUnsupported, WorkerBusy, WorkerError
+from pipeline.workers.protocol import (
+    EmptyAnswer,
+    FieldRefused,
+    Prompt,
+    PromptTooLong,
+    ToolsUnsupported,
+    WorkerBusy,
+    WorkerError,
+)
 from pipeline.workers.worker import Profile
 
 # Tokenizers differ, so a prompt that a server refuses is tried again with less history.
@@ -63,6 +71,7 @@ class Dispatcher:
         job.trace.route = job.trace.route or [choice.for_trace() for choice in choices]
         too_long_for: Profile | None = None
         resting: list[Choice] = []
+        empty = False
         while choices:
             choice = choices.pop(0)
             profile = choice.profile
@@ -90,11 +99,11 @@ class Dispatcher:
                 job.local_because, job.degraded = job.local_because or "over_budget", True
             except ToolsUnsupported:
                 raise
-            except (WorkerError, TimeoutError):
-                continue
+            except (WorkerError, TimeoutError) as error:
+                empty = isinstance(error, EmptyAnswer)
         if (left := job.seconds_left) is not None and left < 0.01:
             raise Refusal("deadline")
-        raise NoAnswer(too_long_for)
+        raise NoAnswer(too_long_for, empty=empty)
 
     async def adopt(self, job: Job, completion: Completion) -> str:
         """A completion's text, fit to show to another worker. A local one meets the egress gate as it is."""
@@ -107,6 +116,9 @@ class Dispatcher:
         shares = list(_HISTORY_SHARES if call.with_history and job.history else (0,))
         failed: list[Host] = []
         waits, pause = 0, 0.0
+        # A caller's own token limit is never raised.
+        may_extend = job.request.max_tokens is None and pool.profile.reasoning_tokens > 0
+        extended = may_extend and pool.reasons
         while True:
             time_limit = asyncio.timeout_at(deadline)
             try:
@@ -114,9 +126,28 @@ class Dispatcher:
                     async with time_limit:
                         await asyncio.sleep(pause)
                         messages = await _messages(job, call, pool.profile, shares[0])
-                        return await self._ask_a_host(job, call, pool, messages, failed, step)
+                        return await self._ask_a_host(
+                            job, call, pool, messages, failed, step, extended=extended
+                        )
+            except FieldRefused:
+                continue
+            except OverBudget:
+                if not extended:
+                    raise
+                may_extend = extended = False  # The budget may still hold a call with no room to reason.
+            except EmptyAnswer as empty:
+                if empty.at_the_limit and may_extend and not extended:
+                    step.outcome, extended = "skipped", True
+                elif call.tools:
+                    # Ollama sends nothing when the model calls a tool that is not on offer.
+                    step.outcome = "ok"
+                    return Completion("", pool.profile)
+                elif len(failed) == len(pool.hosts) or empty.at_the_limit:
+                    raise
             except PromptTooLong:
-                if not (shares := shares[1:]):
+                if extended:
+                    may_extend = extended = False  # Some servers count the limit as part of the prompt.
+                elif not (shares := shares[1:]):
                     raise
             except WorkerBusy as busy:
                 waits, pause = waits + 1, busy.retry_after
@@ -130,22 +161,32 @@ class Dispatcher:
                     raise
 
     async def _ask_a_host(
-        self, job: Job, call: Call, pool: Pool, messages: tuple[Message, ...], failed: list[Host], step: Step
+        self,
+        job: Job,
+        call: Call,
+        pool: Pool,
+        messages: tuple[Message, ...],
+        failed: list[Host],
+        step: Step,
+        *,
+        extended: bool,
     ) -> Completion:
-        user, priority, longest = (
-            job.request.user,
-            job.request.constraints.priority,
-            pool.profile.max_output_tokens,
-        )
+        profile, user, priority = pool.profile, job.request.user, job.request.constraints.priority
+        wanted = min(call.max_tokens or profile.max_output_tokens, profile.max_output_tokens)
+        if extended:
+            room = profile.context_tokens - estimate_prompt(messages)
+            wanted = max(wanted, min(wanted + profile.reasoning_tokens, room))
         async with pool.slot(user, priority, failed, lambda place: job.emit(Queued(place))) as host:
-            limit = affordable_tokens(
-                job, pool.profile, most_tokens(messages), min(call.max_tokens or longest, longest)
-            )
+            limit = affordable_tokens(job, profile, most_tokens(messages), wanted)
             prompt = Prompt(messages, limit, call.temperature, call.schema, call.tools)
             try:
                 completion = await self._attempts.make(job, call, prompt, pool, host, step)
             except (WorkerError, TimeoutError) as error:
-                if not isinstance(error, _NOT_THE_HOSTS_FAULT):
+                if isinstance(error, EmptyAnswer):
+                    # The server works, so other users must not lose it. Another host may still do better.
+                    if not (error.at_the_limit or call.tools):
+                        failed.append(host)
+                elif not isinstance(error, _NOT_THE_HOSTS_FAULT):
                     host.failed()
                     failed.append(host)
                 raise

@@ -21,9 +21,14 @@ _READ_TO_WRITE_RATE = 4
 _SMOOTHING = 0.3
 _NOTABLE_MOVE = 0.2
 # A short prompt's wait is all overhead, and says nothing of reading speed.
-_TELLING_PROMPT_TOKENS = 500
-# Nor may one stall before a few words make every later answer look like a job of minutes.
-_TELLING_ANSWER_TOKENS = 200
+_MEASURABLE_PROMPT_TOKENS = 500
+# A shorter answer counts for less, so that one stall does not make every later job look long.
+_MEASURABLE_ANSWER_TOKENS = 200
+# Until its speed is known, a local model gets one more `timeout_s` for each of this many prompt tokens.
+# By default that is 2 tokens a second, a third of what a 4B model reads on one core.
+_TOKENS_A_TIMEOUT = 600
+# Some vendors send nothing while their model reasons.
+_TIMEOUTS_FOR_REASONING = 5
 
 
 @dataclass(eq=False)
@@ -34,6 +39,8 @@ class Host:
     running: int = 0
     failures: int = 0
     failed_at: float = 0
+    slowest_read: float | None = None
+    """Seconds for a prompt token. The slowest, because a prompt that the server had cached seems instant."""
 
     @property
     def available(self) -> bool:
@@ -45,6 +52,7 @@ class Host:
     def failed(self, times: int = 1) -> None:
         self.failures += times
         self.failed_at = time.monotonic()
+        self.slowest_read = None
 
 
 @dataclass(eq=False)
@@ -71,7 +79,13 @@ class Pool:
         self._last_round: dict[str, int] = {}
         """The round of each user's newest call. Everyone's first call goes before anyone's second."""
         self._write_rate = worker.profile.tokens_per_second
-        self._read_rate = self._write_rate * _READ_TO_WRITE_RATE
+        self._measured_read_rate: float | None = None
+        self.reasons = bool(worker.profile.reasoning_effort)
+        """Whether its model is known to reason before it answers."""
+
+    @property
+    def _read_rate(self) -> float:
+        return self._measured_read_rate or self._write_rate * _READ_TO_WRITE_RATE
 
     @property
     def available(self) -> bool:
@@ -91,13 +105,33 @@ class Pool:
             self.profile, self._read_rate, self._write_rate, (self.running + self.waiting) / slots
         )
 
-    def observe(self, usage: Usage, seconds_to_first: float, seconds_after: float) -> None:
+    def first_word_timeout(self, host: Host, prompt_tokens: int) -> float:
+        timeout = self.profile.timeout_s
+        if self.profile.zone == "cloud":
+            return timeout * (_TIMEOUTS_FOR_REASONING if self.reasons else 1)
+        if host.slowest_read is None:
+            return timeout * (1 + prompt_tokens / _TOKENS_A_TIMEOUT)
+        # Calls at once share the processor, and each token is read more slowly than the one before.
+        return timeout + prompt_tokens * host.slowest_read * self.profile.concurrency * 2
+
+    def observe(
+        self, usage: Usage, seconds_to_first: float, seconds_after: float, host: Host | None = None
+    ) -> None:
         def blend(rate: float, tokens: int, seconds: float) -> float:
-            weight = _SMOOTHING * min(max(tokens, 1) / _TELLING_ANSWER_TOKENS, 1)
+            weight = _SMOOTHING * min(max(tokens, 1) / _MEASURABLE_ANSWER_TOKENS, 1)
             return 1 / ((1 - weight) / rate + weight * max(seconds, 1e-3) / max(tokens, 1))
 
-        if usage.input_tokens >= _TELLING_PROMPT_TOKENS:
-            self._read_rate = blend(self._read_rate, usage.input_tokens, seconds_to_first)
+        self.reasons |= usage.reasoned
+        reading = max(usage.read_seconds or seconds_to_first, 1e-3)
+        rate = usage.input_tokens / reading
+        if usage.read_seconds and 0 < rate < self._read_rate:
+            self._measured_read_rate = rate  # The server's own clock leaves out loading and queueing.
+        if usage.input_tokens >= _MEASURABLE_PROMPT_TOKENS:
+            self._measured_read_rate = blend(
+                self._measured_read_rate or min(rate, self._read_rate), usage.input_tokens, reading
+            )
+            if host:
+                host.slowest_read = max(host.slowest_read or 0, 1 / rate)
         writing = seconds_to_first + seconds_after - usage.input_tokens / self._read_rate
         self._write_rate = blend(self._write_rate, usage.output_tokens, max(writing, seconds_after))
 

@@ -1,15 +1,15 @@
 """Anthropic's Messages API."""
 
-import json
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
+from typing import Any
 
+from pipeline.workers.answer import AnswerReader, total
 from pipeline.workers.endpoint import Endpoint, Json, ended_early, without_nones
-from pipeline.workers.protocol import Chunk, Prompt, ToolsUnsupported, Usage
-from pipeline.workers.thinking import ThoughtFilter
+from pipeline.workers.protocol import Chunk, Prompt, ToolsUnsupported
 from pipeline.workers.worker import Profile
 
-_CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal")
+PROMPT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 def anthropic_headers(key: str | None) -> dict[str, str]:
@@ -24,35 +24,41 @@ class AnthropicBackend:
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Chunk, None]:
         if prompt.tools:
             raise ToolsUnsupported("this kind of worker is offered no tools")
-        thoughts, read, written, cut_short = ThoughtFilter(), 0, 0, False
+        reader = AnswerReader(prompt, self.profile.model, self.endpoint.quirks)
+        reason, usage, thinking = None, dict[str, Any](), False
         async with self.endpoint.events("/v1/messages", self._request(prompt)) as events:
             async for event in events:
+                delta = event.get("delta") or {}
                 match event.get("type"):
                     case "message_start":
-                        read = int(event["message"].get("usage", {}).get("input_tokens", 0))
-                    case "content_block_delta":
-                        if text := thoughts.feed(event["delta"].get("text", "")):
-                            yield text
+                        # Its count of output is only that of the first token.
+                        usage = (event["message"].get("usage") or {}) | {"output_tokens": None}
+                    case "content_block_start":
+                        thinking = event["content_block"].get("type") in ("thinking", "redacted_thinking")
+                    case "content_block_delta" if "text" in delta:
+                        thinking = False
+                        for chunk in reader.text(delta["text"]):
+                            yield chunk
                     case "message_delta":
-                        written = int(event.get("usage", {}).get("output_tokens", written))
-                        cut_short = event["delta"].get("stop_reason") in _CUT_SHORT
+                        reason = delta.get("stop_reason") or reason
+                        usage |= without_nones(event.get("usage") or {})
                     case "message_stop":
                         break
+                # Where the vendor hides the reasoning, its pings are the only sign of life.
+                if thinking or delta.get("thinking"):
+                    yield reader.reasoning(str(delta.get("thinking") or ""))
             else:
                 raise ended_early()
-        if text := thoughts.flush():
-            yield text
-        yield Usage(read, written, cut_short)
+        for chunk in reader.end(reason, total(*map(usage.get, PROMPT_COUNTS)), usage.get("output_tokens")):
+            yield chunk
 
     async def check(self) -> None:
         await self.endpoint.fetch("/v1/models")
 
     def _request(self, prompt: Prompt) -> Json:
-        system = [message.content for message in prompt.messages if message.role == "system"]
-        if prompt.schema:
-            # Asked for, not bound: the API's structured output rejects much of JSON Schema.
-            schema = json.dumps(dict(prompt.schema), ensure_ascii=False)
-            system.append(f"Answer with JSON alone, following this schema: {schema}")
+        # A schema is asked for, not bound: the API's structured output rejects much of JSON Schema.
+        system = [message.content for message in prompt.with_schema_as_text() if message.role == "system"]
+        effort = self.profile.reasoning_effort
         turns = [
             {"role": "assistant" if message.role == "assistant" else "user", "content": message.content}
             for message in prompt.messages
@@ -64,6 +70,7 @@ class AnthropicBackend:
                 "system": "\n\n".join(system) or None,
                 "messages": turns,
                 "stream": True,
+                "output_config": effort and {"effort": effort},
                 "max_tokens": prompt.max_tokens or self.profile.max_output_tokens,
                 # Its scale ends at 1, where OpenAI's, which callers know, ends at 2.
                 "temperature": prompt.temperature and min(prompt.temperature, 1),

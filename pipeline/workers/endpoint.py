@@ -12,7 +12,14 @@ from typing import Any
 
 import httpx
 
-from pipeline.workers.protocol import PromptTooLong, ToolsUnsupported, WorkerBusy, WorkerError
+from pipeline.workers.protocol import (
+    FieldRefused,
+    PromptTooLong,
+    Quirks,
+    ToolsUnsupported,
+    WorkerBusy,
+    WorkerError,
+)
 
 Json = dict[str, Any]
 
@@ -24,9 +31,23 @@ _LONGEST_LINE = 4 << 20
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long|maximum model length", re.I)
 _NO_TOOLS = re.compile(r"not support tools|requires --jinja|enable-auto-tool-choice", re.I)
 _BUSY = re.compile(r"overloaded_error|rate_limit")
-# Many reasoning models take no temperature, and some vendors no stream options.
-_DISPENSABLE = ("temperature", "stream_options")
-_NOT_TAKEN = re.compile(r"deprecated|unsupported|not supported|not permitted|unknown|unrecognized", re.I)
+_NO_SUCH_MODEL = re.compile(
+    r"(model|deployment).{0,120}(not.?found|not exist)|(invalid|unknown) model|not_found_error.{0,20}model",
+    re.I,
+)
+_NOT_TAKEN = re.compile(
+    r"deprecated|unsupported|unavailable|not (support|permitted|allowed|available)|unknown|unrecognized", re.I
+)
+# Fields that a request can do without, and the words by which a refusal names each.
+_OPTIONAL_FIELDS = {
+    "temperature": "temperature",
+    "stream_options": "stream_options",
+    "chat_template_kwargs": "chat_template_kwargs",
+    "response_format": "response_format|json_schema",
+}
+# Reasoning models refuse the first name, and many other servers know no other.
+_OTHER_LIMIT_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_LOWEST_TOKEN_LIMIT = 2048
 
 
 class Unreachable(WorkerError):
@@ -34,8 +55,8 @@ class Unreachable(WorkerError):
 
 
 class Rejected(WorkerError):
-    def __init__(self, status: int) -> None:
-        super().__init__(f"the server answered HTTP {status}")
+    def __init__(self, status: int, reason: str = "") -> None:
+        super().__init__(reason or f"the server answered HTTP {status}")
         self.status = status
 
 
@@ -44,7 +65,7 @@ class Endpoint:
     client: httpx.AsyncClient
     url: str
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    _refused_fields: set[str] = field(default_factory=set)
+    quirks: Quirks = field(default_factory=Quirks)
 
     async def fetch(self, path: str, body: Json | None = None) -> Json:
         """A short exchange: GET, or POST where there is a body."""
@@ -62,20 +83,52 @@ class Endpoint:
     @asynccontextmanager
     async def events(self, path: str, body: Json) -> AsyncIterator[AsyncIterator[Json]]:
         """The objects of a streamed answer. One of an unexpected shape fails the block with WorkerError."""
-        body = {name: value for name, value in body.items() if name not in self._refused_fields}
+        body = self._adapted(body)
         with _own_errors():
             async with (
                 self.client.stream("POST", self.url + path, json=body, headers=self.headers) as response,
                 aclosing(_lines(response)) as lines,
                 aclosing(_objects(lines)) as objects,
             ):
-                if refused := await _dispensable_fields_refused(response, body):
-                    self._refused_fields.update(refused)
+                if response.status_code in (400, 422) and self._learn(await response.aread(), body):
                     # The caller tries again, so that the second send passes the egress gate too.
-                    raise WorkerBusy(0)
+                    raise FieldRefused
                 await _raise_if_failed(response)
                 yield objects
                 await _drain(lines)
+
+    def _adapted(self, body: Json) -> Json:
+        adapted = {}
+        for name, value in body.items():
+            refused = name in self.quirks.refused_fields
+            if name in _OTHER_LIMIT_NAME:
+                limit = min(value, self.quirks.highest_token_limit or value)
+                adapted[_OTHER_LIMIT_NAME[name] if refused else name] = limit
+            elif not refused:
+                adapted[name] = value
+        return adapted
+
+    def _learn(self, refusal: bytes, sent: Json) -> bool:
+        """Whether the refusal names something that the next request can do without."""
+        text, refused = refusal.decode(errors="replace"), self.quirks.refused_fields
+        if _TOO_LONG.search(text) or _NO_TOOLS.search(text):
+            return False
+        named = {name for name, words in _OPTIONAL_FIELDS.items() if name in sent and re.search(words, text)}
+        if named and _NOT_TAKEN.search(text):
+            refused |= named
+            return True
+        for name in _OTHER_LIMIT_NAME.keys() & sent.keys():
+            if not re.search(r"max\w*tokens", text, re.I):
+                break
+            numbers = map(int, re.findall(r"\b\d{4,6}\b", text))
+            if allowed := [number for number in numbers if _LOWEST_TOKEN_LIMIT <= number < sent[name]]:
+                self.quirks.highest_token_limit = max(allowed)
+                return True
+            other = _OTHER_LIMIT_NAME[name]
+            if other not in refused and (other in text or _NOT_TAKEN.search(text)):
+                refused.add(name)
+                return True
+        return False
 
 
 @contextmanager
@@ -90,15 +143,6 @@ def _own_errors() -> Iterator[None]:
         raise WorkerError("the server's answer is malformed") from None
 
 
-async def _dispensable_fields_refused(response: httpx.Response, body: Json) -> list[str]:
-    if response.status_code not in (400, 422):
-        return []
-    await response.aread()
-    if not _NOT_TAKEN.search(response.text):
-        return []
-    return [name for name in _DISPENSABLE if name in body and name in response.text]
-
-
 async def _raise_if_failed(response: httpx.Response) -> None:
     if response.is_success:
         return
@@ -109,6 +153,8 @@ async def _raise_if_failed(response: httpx.Response) -> None:
         raise WorkerBusy(_seconds_to_wait(wait or ""))
     if status == 413:
         raise PromptTooLong("the prompt is too long")
+    if status in (400, 404) and _NO_SUCH_MODEL.search(response.text):
+        raise Rejected(status, "the server has no model of that name")
     raise _known_error(response.text) or Rejected(status)
 
 
@@ -142,14 +188,18 @@ async def _lines(response: httpx.Response) -> AsyncGenerator[bytes, None]:
 
 
 async def _objects(lines: AsyncIterator[bytes]) -> AsyncGenerator[Json, None]:
-    """Reads JSON lines and server-sent events alike. OpenAI's last word reads as Ollama's."""
+    """Reads JSON lines and server-sent events alike. OpenAI's `[DONE]` becomes Ollama's `done`."""
+    failed = False
     async for line in lines:
+        failed = failed or line.replace(b" ", b"").strip() == b"event:error"
         data = line.removeprefix(b"data:").strip()
         if not data or line.startswith((b":", b"event:", b"id:", b"retry:")):
             continue
-        event = {"done": True} if data == b"[DONE]" else json.loads(data)
-        if error := event.get("error"):
-            raise _known_error(str(error)) or WorkerError("the server failed in mid-answer")
+        event = {} if failed else {"done": True} if data == b"[DONE]" else json.loads(data)
+        if failed or event.get("error") or "error" in (event.get("object"), event.get("type")):
+            raise _known_error(data.decode(errors="replace")) or WorkerError(
+                "the server failed in mid-answer"
+            )
         yield event
 
 

@@ -3,16 +3,24 @@
 import asyncio
 import os
 from dataclasses import replace
+from difflib import get_close_matches
 
 from config.section import ConfigError
 from config.settings import Settings
 from config.workers import WorkerSettings
+from pipeline.workers.agents.backend import NoKey
 from pipeline.workers.agents.nesting import OWN_CGROUP, REASONS, Nesting
 from pipeline.workers.embedded.cache import Cache
 from pipeline.workers.embedded.install import VERSION, find_ollama
 from pipeline.workers.embedded.runtime import chosen_source
 from pipeline.workers.endpoint import Rejected
-from pipeline.workers.hosts import all_skipped_warning, build_hosts, needs_embedded, not_local_advice
+from pipeline.workers.hosts import (
+    all_skipped_warning,
+    build_hosts,
+    needs_embedded,
+    not_local_advice,
+    price_warning,
+)
 from pipeline.workers.locality import NotLocal
 from pipeline.workers.profiles import profile_of
 from pipeline.workers.protocol import Backend, WorkerError
@@ -30,6 +38,9 @@ async def examine_workers(settings: Settings) -> list[Finding]:
         async with open_servers() as servers:
             for found in await asyncio.gather(*(_examine(settings, servers, each) for each in profiles)):
                 findings += found
+        findings += [
+            (True, warning) for name in settings.workers if (warning := price_warning(settings, name))
+        ]
         findings += _examine_skipping(settings, nesting)
         if needs_embedded(settings):
             findings += _examine_embedded(settings)
@@ -51,13 +62,21 @@ async def _examine(settings: Settings, servers: Servers, profile: Profile) -> li
     if profile.skipped:
         return [(True, f"Worker {profile.name} is skipped, because {REASONS[profile.skipped]}.")]
     places = [profile.model] if worker.kind == "cli" else worker.urls
-    checks = (_examine_host(profile.name, worker, *pair) for pair in zip(places, hosts, strict=True))
+    checks = (_examine_host(servers, profile.name, worker, *pair) for pair in zip(places, hosts, strict=True))
     return await asyncio.gather(*checks)
 
 
-async def _examine_host(name: str, worker: WorkerSettings, place: str, host: Backend) -> Finding:
+async def _examine_host(
+    servers: Servers, name: str, worker: WorkerSettings, place: str, host: Backend
+) -> Finding:
     try:
         await host.check()
+        if worker.kind != "cli" and (names := await servers.models_instead(worker, name, place)):
+            nearest = ", ".join(get_close_matches(worker.model, names, n=5, cutoff=0))
+            return (
+                False,
+                f'Worker {name} ({place}) has no model "{worker.model}". It lists {nearest}.',
+            )
     except NotLocal as error:
         return False, not_local_advice(name, error)
     except WorkerError as error:
@@ -67,6 +86,8 @@ async def _examine_host(name: str, worker: WorkerSettings, place: str, host: Bac
 
 def _remedy(worker: WorkerSettings, error: WorkerError) -> str:
     status = error.status if isinstance(error, Rejected) else None
+    if isinstance(error, NoKey):
+        return "Set it as a variable or a systemd credential."
     if worker.kind == "cli":
         return "Install it on Sluice's PATH, or give its full path in command."
     if status in (401, 403):

@@ -11,6 +11,9 @@ from pipeline.workers.protocol import Backend, WorkerError
 from pipeline.workers.servers import Servers
 from pipeline.workers.worker import Profile
 
+# Those of a large model, so that a budget errs towards stopping early.
+ASSUMED_PRICES = {"input_price": 5, "output_price": 25}
+
 
 async def build_hosts(
     settings: Settings, servers: Servers, worker: WorkerSettings, profile: Profile
@@ -45,6 +48,16 @@ def needs_embedded(settings: Settings) -> bool:
     if EMBEDDED in settings.workers:
         raise ConfigError(f"The name {EMBEDDED} belongs to the built-in local worker. Rename yours.")
     return True
+
+
+def price_warning(settings: Settings, name: str) -> str | None:
+    """Set for a cloud worker that a budget must stop, though it has no prices."""
+    worker = settings.workers[name]
+    has_budget = any(limit is not None for _, limit in settings.budget)
+    if not has_budget or worker.zone == "local" or (worker.input_price, worker.output_price) != (None, None):
+        return None
+    prices = " and ".join(f"{key} = {price}" for key, price in ASSUMED_PRICES.items())
+    return f"Worker {name} has no prices, so the budget assumes {prices}. Set its own, or 0 if it is free."
 
 
 def all_skipped_warning(profiles: list[Profile]) -> str | None:

@@ -9,7 +9,9 @@ from ipaddress import IPv6Address, ip_address, ip_network
 import httpx
 
 from pipeline.workers.endpoint import Endpoint, Json, Rejected, Unreachable
+from pipeline.workers.ollama import OllamaBackend
 from pipeline.workers.protocol import Backend, Chunk, Prompt, WorkerBusy, WorkerError
+from pipeline.workers.worker import Profile
 
 # Listed, because `is_private` also admits 198.18.0.0/15, where proxies' fake DNS puts public hosts.
 _PRIVATE_NETWORKS = tuple(
@@ -81,11 +83,11 @@ async def _addresses(host: str) -> list[str]:
 class LocalBackend:
     """Sends no prompt until the server has shown that it runs the model itself."""
 
-    def __init__(self, backend: Backend, endpoint: Endpoint, model: str, *, is_ollama: bool) -> None:
-        self._backend = backend
-        self._endpoint = endpoint
-        self._model = model
-        self._is_ollama = is_ollama
+    def __init__(self, backend: Backend, endpoint: Endpoint, profile: Profile) -> None:
+        self._configured = self._backend = backend
+        self._root = replace(endpoint, url=endpoint.url.removesuffix("/v1"))
+        self._profile = profile
+        self._model = profile.model
         self._verified = False
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Chunk, None]:
@@ -107,31 +109,35 @@ class LocalBackend:
         self._verified = False
         if has_cloud_tag(self._model) or await self._is_proxied():
             raise NotLocal(f"the model {self._model} is proxied to a cloud")
+        if not isinstance(self._configured, OllamaBackend):
+            # Through its other protocols, Ollama silently cuts a long prompt and cannot be told not to.
+            is_ollama = "version" in await self._probe(
+                "/api/version"
+            ) and "capabilities" in await self._probe("/api/show", {"model": self._model})
+            self._backend = OllamaBackend(self._root, self._profile) if is_ollama else self._configured
         self._verified = True
 
     async def _is_proxied(self) -> bool:
-        if self._is_ollama:
-            return _is_remote(await self._endpoint.fetch("/api/show", {"model": self._model}))
-        remote = {_short_name(str(entry.get("name"))) for entry in await self._remote_models()}
-        return _short_name(self._model) in remote
+        if isinstance(self._configured, OllamaBackend):
+            return _is_remote(await self._root.fetch("/api/show", {"model": self._model}))
+        listed = (await self._probe("/api/tags")).get("models") or ()
+        return short_name(self._model) in {
+            short_name(str(each.get("name"))) for each in listed if _is_remote(each)
+        }
 
-    async def _remote_models(self) -> list[Json]:
-        """Ollama also speaks the other protocols, so any server is asked as if it were one."""
-        root = replace(self._endpoint, url=self._endpoint.url.removesuffix("/v1"))
+    async def _probe(self, path: str, body: Json | None = None) -> Json:
+        """Asks any server as if it were Ollama, which speaks the other protocols too. Empty if it is not."""
         try:
-            listing = await root.fetch("/api/tags")
-        except (NotLocal, Unreachable):
+            return await self._root.fetch(path, body)
+        except (NotLocal, Unreachable, WorkerBusy):
             raise
         except WorkerError as error:
-            if isinstance(error, WorkerBusy) or (
-                isinstance(error, Rejected) and error.status in _SERVER_IS_DOWN
-            ):
+            if isinstance(error, Rejected) and error.status in _SERVER_IS_DOWN:
                 raise
-            return []
-        return [entry for entry in listing.get("models") or () if _is_remote(entry)]
+            return {}
 
 
-def _short_name(model: str) -> str:
+def short_name(model: str) -> str:
     """Ollama takes `library/Name:latest` and `name` for one model."""
     return model.lower().rpartition("/")[2].removesuffix(":latest")
 

@@ -4,10 +4,10 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 from pipeline.messages import Message, ToolCall
+from pipeline.workers.answer import AnswerReader, total
 from pipeline.workers.endpoint import Endpoint, Json, ended_early, without_nones
 from pipeline.workers.openai import function_offer
-from pipeline.workers.protocol import Chunk, Prompt, Usage
-from pipeline.workers.thinking import ThoughtFilter
+from pipeline.workers.protocol import Chunk, Prompt
 from pipeline.workers.worker import Profile
 
 
@@ -17,23 +17,28 @@ class OllamaBackend:
     profile: Profile
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Chunk, None]:
-        thoughts = ThoughtFilter()
+        reader = AnswerReader(prompt, self.profile.model, self.endpoint.quirks)
         async with self.endpoint.events("/api/chat", self._request(prompt)) as events:
             async for event in events:
                 message = event.get("message", {})
-                if text := thoughts.feed(message.get("content") or ""):
-                    yield text
+                if thinking := message.get("thinking"):
+                    yield reader.reasoning(thinking)
+                for chunk in reader.text(message.get("content") or ""):
+                    yield chunk
                 for call in message.get("tool_calls") or ():
                     function = call["function"]
                     yield ToolCall(function["name"], dict(function["arguments"] or {}), call.get("id", ""))
                 if event.get("done"):
-                    usage = _usage(event)
                     break
             else:
                 raise ended_early()
-        if text := thoughts.flush():
-            yield text
-        yield usage
+        # A request with no messages only loads the model, and ends with `load`.
+        reason = event.get("done_reason", "stop") if prompt.messages else "stop"
+        seconds = total(event.get("prompt_eval_duration")) / 1e9
+        for chunk in reader.end(
+            reason, event.get("prompt_eval_count"), event.get("eval_count"), read_seconds=seconds
+        ):
+            yield chunk
 
     async def check(self) -> None:
         await self.endpoint.fetch("/api/show", {"model": self.profile.model})
@@ -67,8 +72,3 @@ def _messages(message: Message) -> list[Json]:
         {"function": {"name": call.name, "arguments": dict(call.arguments)}} for call in message.tool_calls
     ]
     return [without_nones({"role": message.role, "content": message.content, "tool_calls": calls or None})]
-
-
-def _usage(last: Json) -> Usage:
-    cut_short = last.get("done_reason") == "length"
-    return Usage(int(last.get("prompt_eval_count", 0)), int(last.get("eval_count", 0)), cut_short)

@@ -2,20 +2,17 @@
 
 import json
 from collections import defaultdict
-from collections.abc import AsyncGenerator
-from dataclasses import dataclass, replace
+from collections.abc import AsyncGenerator, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import httpx
 
 from pipeline.messages import Message, ToolCall
+from pipeline.workers.answer import AnswerReader, total
 from pipeline.workers.endpoint import Endpoint, Json, ended_early, without_nones
-from pipeline.workers.protocol import Chunk, Prompt, ToolOffer, Usage, WorkerError, estimate_usage
-from pipeline.workers.thinking import ThoughtFilter
+from pipeline.workers.protocol import Chunk, Prompt, ToolOffer, Usage
 from pipeline.workers.worker import Profile
-
-_CUT_SHORT = ("length", "model_length", "content_filter")
-# A server that gives up still ends its stream in good order.
-_GAVE_UP = ("abort", "error")
 
 
 @dataclass(frozen=True)
@@ -24,48 +21,56 @@ class OpenAIBackend:
     profile: Profile
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Chunk, None]:
-        thoughts, answer = ThoughtFilter(), _Answer()
+        reader = AnswerReader(prompt, self.profile.model, self.endpoint.quirks)
+        calls: defaultdict[int, _PartialCall] = defaultdict(_PartialCall)
+        reason, usage = None, dict[str, Any]()
         async with self.endpoint.events("/chat/completions", self._request(prompt)) as events:
             async for event in events:
                 if event.get("done"):
                     break
-                if text := thoughts.feed(answer.add(event)):
-                    yield text
-            else:
-                if answer.finish_reason is None:
-                    raise ended_early()
-            if answer.finish_reason in _GAVE_UP:
-                raise WorkerError("the server failed in mid-answer")
-            if text := thoughts.flush():
-                yield text
-            ending: list[Chunk] = [*answer.calls(), answer.usage(prompt)]
-        for chunk in ending:
+                choice = (event.get("choices") or [{}])[0]
+                reason, usage = choice.get("finish_reason") or reason, event.get("usage") or usage
+                for chunk in _read_delta(choice.get("delta") or {}, reader, calls):
+                    yield chunk
+            if reason is None:
+                raise ended_early()
+            *rest, used = _ending(reader, reason, usage)
+            # The arguments of a call that was cut at the limit are not JSON.
+            whole = (
+                []
+                if isinstance(used, Usage) and used.cut_short
+                else [call.whole() for call in calls.values()]
+            )
+        for chunk in (*rest, *whole, used):
             yield chunk
 
     async def check(self) -> None:
         await self.endpoint.fetch("/models")
 
     def _request(self, prompt: Prompt) -> Json:
+        unbound = "response_format" in self.endpoint.quirks.refused_fields
+        messages = prompt.with_schema_as_text() if unbound else prompt.messages
         request: Json = {
             "model": self.profile.model,
-            "messages": [each for message in prompt.messages for each in _messages(message)],
+            "messages": [each for message in messages for each in _messages(message)],
             "stream": True,
             "stream_options": {"include_usage": True},
             token_limit_field(self.endpoint.url): prompt.max_tokens or self.profile.max_output_tokens,
             "temperature": prompt.temperature,
+            "reasoning_effort": self.profile.reasoning_effort,
             "tools": [function_offer(tool) for tool in prompt.tools] or None,
         }
         if prompt.schema:
             schema = {"name": "answer", "schema": dict(prompt.schema)}
             request["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if self.profile.zone == "local":
+        if self.profile.zone == "local" and not self.profile.reasoning_effort:
             # Self-hosted engines know this field; vendors reject it.
             request["chat_template_kwargs"] = {"enable_thinking": False}
         return without_nones(request)
 
 
 def token_limit_field(url: str) -> str:
-    """OpenAI's reasoning models refuse the old name, and many other servers know no other."""
+    """A first guess. The endpoint changes to the other name if the server refuses this one."""
     at_openai = httpx.URL(url).host.endswith((".openai.com", ".azure.com"))
     return "max_completion_tokens" if at_openai else "max_tokens"
 
@@ -96,40 +101,26 @@ class _PartialCall:
     name: str = ""
     arguments: str = ""
 
+    def whole(self) -> ToolCall:
+        return ToolCall(self.name, dict(json.loads(self.arguments or "{}")), self.id)
 
-class _Answer:
-    """Gathers what arrives in pieces."""
 
-    def __init__(self) -> None:
-        self.finish_reason: str | None = None
-        self._texts: list[str] = []
-        self._calls: defaultdict[int, _PartialCall] = defaultdict(_PartialCall)
-        self._usage: Json = {}
+def _read_delta(delta: Json, reader: AnswerReader, calls: defaultdict[int, _PartialCall]) -> Iterator[Chunk]:
+    if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
+        yield reader.reasoning(str(reasoning))
+    for piece in delta.get("tool_calls") or ():
+        call, function = calls[piece.get("index", 0)], piece.get("function") or {}
+        call.id = piece.get("id") or call.id
+        call.name = function.get("name") or call.name
+        call.arguments += function.get("arguments") or ""
+    yield from reader.text(delta.get("content") or delta.get("refusal") or "")
 
-    def add(self, event: Json) -> str:
-        """Returns the event's text."""
-        self._usage = event.get("usage") or self._usage
-        choice = (event.get("choices") or [{}])[0]
-        self.finish_reason = choice.get("finish_reason") or self.finish_reason
-        delta = choice.get("delta") or {}
-        for piece in delta.get("tool_calls") or ():
-            call, function = self._calls[piece.get("index", 0)], piece.get("function") or {}
-            call.id = piece.get("id") or call.id
-            call.name = function.get("name") or call.name
-            call.arguments += function.get("arguments") or ""
-        text = delta.get("content") or delta.get("refusal") or ""
-        if not isinstance(text, str):
-            raise TypeError
-        self._texts.append(text)
-        return text
 
-    def calls(self) -> list[ToolCall]:
-        calls = self._calls.values()
-        return [ToolCall(call.name, dict(json.loads(call.arguments or "{}")), call.id) for call in calls]
-
-    def usage(self, prompt: Prompt) -> Usage:
-        if self._usage:
-            usage = Usage(int(self._usage["prompt_tokens"]), int(self._usage["completion_tokens"]))
-        else:
-            usage = estimate_usage(prompt, "".join(self._texts))
-        return replace(usage, cut_short=self.finish_reason in _CUT_SHORT)
+def _ending(reader: AnswerReader, reason: str, usage: Json) -> list[Chunk]:
+    read, shown = total(usage.get("prompt_tokens")), total(usage.get("completion_tokens"))
+    # Gemini counts its reasoning in the total alone.
+    written = max(shown, total(usage.get("total_tokens")) - read) if read > 0 else shown
+    details = usage.get("completion_tokens_details") or {}
+    return reader.end(
+        reason, read, written, reasoned=written > shown > 0 or total(details.get("reasoning_tokens")) > 0
+    )

@@ -14,6 +14,7 @@ def profile_of(name: str, worker: WorkerSettings, skipped: str | None = None) ->
     origin = _origin(worker)
     context_tokens = worker.context_tokens or (8_192 if local else 128_000)
     usual_answer = min(1_024 if local else 4_096, context_tokens // 2)
+    usual_reasoning = 0 if worker.kind == "cli" else 4_096 if local else 25_000
     return Profile(
         name=name,
         zone=worker.zone,
@@ -25,9 +26,11 @@ def profile_of(name: str, worker: WorkerSettings, skipped: str | None = None) ->
         concurrency=worker.concurrency or (16 if cloud_api else 2),
         tokens_per_second=worker.tokens_per_second or (20 if local else 60),
         strengths=frozenset(worker.strengths),
-        input_price=worker.input_price,
-        output_price=worker.output_price,
+        input_price=worker.input_price or 0,
+        output_price=worker.output_price or 0,
         skipped=skipped,
+        reasoning_tokens=usual_reasoning if worker.reasoning_tokens is None else worker.reasoning_tokens,
+        reasoning_effort=worker.reasoning_effort,
     )
 
 

@@ -2,16 +2,18 @@
 
 WorkerError            its message is safe to log: never a prompt, an answer or a key
 ├── WorkerBusy         asked us to wait; the retry passes the egress gate again
+│   └── FieldRefused   refused a field of the request, which the next try does without
+├── EmptyAnswer        ended in good order, with nothing to show
 ├── PromptTooLong      refused the prompt's length
 └── ToolsUnsupported   the model has no native tool calls
 """
 
+import json
 from collections.abc import AsyncGenerator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from pipeline.messages import Message, ToolCall, estimate_prompt
-from pipeline.text import estimate_tokens
+from pipeline.messages import Message, Reasoning, ToolCall
 
 
 @dataclass(frozen=True)
@@ -30,20 +32,47 @@ class Prompt:
     """Binds the answer to this JSON schema where the server can. Callers still validate."""
     tools: tuple[ToolOffer, ...] = ()
 
+    def with_schema_as_text(self) -> tuple[Message, ...]:
+        """The messages for a worker that cannot be bound to a schema, only asked."""
+        if not self.schema:
+            return self.messages
+        schema = json.dumps(dict(self.schema), ensure_ascii=False)
+        # One system message, since some chat templates take no second.
+        system = [message.content for message in self.messages if message.role == "system"]
+        system.append(f"Answer with JSON alone, following this schema: {schema}")
+        return (
+            Message("system", "\n\n".join(system)),
+            *(each for each in self.messages if each.role != "system"),
+        )
+
 
 @dataclass(frozen=True)
 class Usage:
     input_tokens: int
     output_tokens: int
     cut_short: bool = False
-    """The answer stopped at the token limit."""
+    """The answer stopped at the token limit, or at a vendor's filter."""
+    reasoned: bool = False
+    read_seconds: float = 0
+    """The time spent on reading the prompt, where the server reports it."""
 
 
-def estimate_usage(prompt: Prompt, answer: str) -> Usage:
-    return Usage(estimate_prompt(prompt.messages), estimate_tokens(answer))
+@dataclass(frozen=True)
+class Retraction:
+    """The text so far has turned out to be reasoning. The answer starts again."""
 
 
-Chunk = str | ToolCall | Usage
+Chunk = str | Reasoning | Retraction | ToolCall | Usage
+
+
+@dataclass
+class Quirks:
+    """What one server's answers have shown about it since Sluice started."""
+
+    refused_fields: set[str] = field(default_factory=set)
+    highest_token_limit: int | None = None
+    untagged_reasoning: bool | None = None
+    """Whether its model reasons with no opening tag. None until an answer has shown it."""
 
 
 class Backend(Protocol):
@@ -64,6 +93,17 @@ class WorkerBusy(WorkerError):
     def __init__(self, retry_after: float, reason: str = "busy") -> None:
         super().__init__(reason)
         self.retry_after = retry_after
+
+
+class FieldRefused(WorkerBusy):
+    def __init__(self) -> None:
+        super().__init__(0, "the server refused a field of the request")
+
+
+class EmptyAnswer(WorkerError):
+    def __init__(self, reason: str = "empty answer", *, at_the_limit: bool = False) -> None:
+        super().__init__(reason)
+        self.at_the_limit = at_the_limit
 
 
 class PromptTooLong(WorkerError):

@@ -13,7 +13,14 @@ from pipeline.workers.agents.nesting import OWN_CGROUP, Nesting
 from pipeline.workers.cloud import CloudBackend
 from pipeline.workers.embedded.runtime import EMBEDDED, Embedded, open_embedded
 from pipeline.workers.embedded.source import DEFAULT
-from pipeline.workers.hosts import all_skipped_warning, build_hosts, needs_embedded, problem_at_start
+from pipeline.workers.hosts import (
+    ASSUMED_PRICES,
+    all_skipped_warning,
+    build_hosts,
+    needs_embedded,
+    price_warning,
+    problem_at_start,
+)
 from pipeline.workers.profiles import profile_of
 from pipeline.workers.protocol import Backend, Chunk, Prompt, WorkerError
 from pipeline.workers.servers import Servers, open_servers
@@ -47,6 +54,9 @@ class Roster:
 
     async def enrol(self) -> None:
         for name, worker in self._settings.workers.items():
+            if warning := price_warning(self._settings, name):
+                self.notices.append(warning)
+                worker = worker.model_copy(update=ASSUMED_PRICES)
             profile = self._profile(name, worker)
             hosts = await self._hosts(worker, profile)
             walled = tuple(map(CloudBackend, hosts)) if worker.zone == "cloud" else hosts

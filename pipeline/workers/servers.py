@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 import httpx
@@ -12,10 +12,10 @@ from config.section import ConfigError
 from config.workers import WorkerSettings
 from pipeline.workers.anthropic import AnthropicBackend, anthropic_headers
 from pipeline.workers.endpoint import Endpoint
-from pipeline.workers.locality import LocalBackend, require_private_request
+from pipeline.workers.locality import LocalBackend, require_private_request, short_name
 from pipeline.workers.ollama import OllamaBackend
 from pipeline.workers.openai import OpenAIBackend
-from pipeline.workers.protocol import Backend
+from pipeline.workers.protocol import Backend, WorkerError
 from pipeline.workers.worker import Profile
 
 # How long a server may be silent, and how many calls it takes at once, is for the caller to enforce.
@@ -31,10 +31,31 @@ class Servers:
     def local(self, worker: WorkerSettings, profile: Profile, url: str) -> LocalBackend:
         endpoint = _endpoint(self.local_client, worker, profile.name, url)
         adapter = _adapter(worker, endpoint, profile)
-        return LocalBackend(adapter, endpoint, profile.model, is_ollama=worker.kind == "ollama")
+        return LocalBackend(adapter, endpoint, profile)
 
     def cloud(self, worker: WorkerSettings, profile: Profile, url: str) -> Backend:
         return _adapter(worker, _endpoint(self.cloud_client, worker, profile.name, url), profile)
+
+    async def models_instead(self, worker: WorkerSettings, name: str, url: str) -> list[str]:
+        """The models that the server lists, if the worker's own is not among them."""
+        # Azure lists its catalogue, not the deployments that requests name.
+        if worker.kind == "ollama" or ".azure" in httpx.URL(url).host:
+            return []
+        endpoint = _endpoint(
+            self.local_client if worker.zone == "local" else self.cloud_client, worker, name, url
+        )
+        path, model = "/models" if worker.kind == "openai" else "/v1/models", worker.model or name
+        listed = [each for each in (await endpoint.fetch(path)).get("data") or () if isinstance(each, dict)]
+        names = [str(each.get("id")) for each in listed]
+        # llama.cpp answers with its one model, whatever name is asked for.
+        if short_name(model) in map(short_name, names) or [each.get("owned_by") for each in listed] == [
+            "llamacpp"
+        ]:
+            return []
+        with suppress(WorkerError):  # An alias, or a model beyond the list's first page.
+            if "id" in await endpoint.fetch(f"{path}/{model}"):
+                return []
+        return names
 
 
 @asynccontextmanager

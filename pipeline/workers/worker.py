@@ -25,6 +25,8 @@ class Profile:
     output_price: float = 0
     skipped: str | None = None
     """Why it is never spawned in this process: `nested`, `forced_off` or `depth`."""
+    reasoning_tokens: int = 0
+    reasoning_effort: str | None = None
 
     def cost(self, input_tokens: int, output_tokens: int) -> float:
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6

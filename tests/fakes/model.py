@@ -38,6 +38,8 @@ class Reply:
     """Say that the token limit was reached."""
     reason: str | None = None
     """Give this as the reason why the answer ended."""
+    raw: Sequence[str] = ()
+    """After the chunks, send these as they are, in place of the usual ending."""
 
     def __post_init__(self) -> None:
         self.chunks = [self.chunks] if isinstance(self.chunks, str) else list(self.chunks)
@@ -140,6 +142,8 @@ class FakeModel:
         """Those of each request in `requests`, with lower-case names."""
         self.proxied: set[str] = set()
         """Models that it says are served by a remote host."""
+        self.pages: dict[str, Body] = {}
+        """More answers to GET, by path."""
         self.abandoned = threading.Event()
         """Set when a client leaves a hanging reply."""
         self._lock = threading.Lock()
@@ -217,6 +221,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         remote = [{"name": name, "remote_host": "https://example.com"} for name in self.server.model.proxied]
         pages: dict[str, Body] = {"/api/tags": {"models": remote}, "/v1/models": {"data": []}}
+        pages |= self.server.model.pages
         self._send_json(200 if self.path in pages else 404, pages.get(self.path, {}))
 
     def do_POST(self) -> None:
@@ -266,12 +271,15 @@ class _Handler(BaseHTTPRequestHandler):
             if reply.delay:
                 self._wait(reply.delay)
             self._write(dialect.text(chunk))
+        for text in reply.raw:
+            self._wait(reply.delay)
+            self._write(text)
         if reply.hang:
             self._wait(None)
         elif reply.garbage:
             self._write("data: <html>not JSON\n\n")
         elif reply.error:
             self._write(dialect.error(reply.error))
-        elif not reply.cut:
+        elif not (reply.cut or reply.raw):
             self._write("".join(dialect.ending(reply)))
         self.wfile.write(b"0\r\n\r\n")

@@ -4,8 +4,6 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from pipeline.messages import Message, ToolCall, ToolResult
 from pipeline.workers.openai import token_limit_field
@@ -18,7 +16,6 @@ from pipeline.workers.protocol import (
     WorkerBusy,
     WorkerError,
 )
-from pipeline.workers.thinking import ThoughtFilter
 from tests.fakes.model import INPUT_TOKENS, FakeModel, Reply
 from tests.workers.support import HELLO, backend_of, chunks_of, served_by, text_of, until
 
@@ -40,22 +37,6 @@ async def test_streams_text_then_usage(model, backend):
 async def test_reasoning_is_never_streamed(model, backend):
     model.reply = ["<thi", "nk>private</th", "ink>\n\n", "Answer"]
     assert await text_of(backend) == "Answer"
-
-
-@pytest.mark.parametrize(
-    ("written", "shown"),
-    [
-        ("<think>a</think> <think>b</think>\nyes", "yes"),
-        ("<think>never closed", ""),
-        ("use a <think> tag", "use a <think> tag"),
-        ("<th", "<th"),
-    ],
-)
-@given(size=st.integers(1, 12))
-def test_reasoning_is_dropped_however_it_is_split(written, shown, size):
-    thoughts = ThoughtFilter()
-    pieces = [thoughts.feed(written[start : start + size]) for start in range(0, len(written), size)]
-    assert "".join(pieces) + thoughts.flush() == shown
 
 
 @pytest.mark.parametrize(

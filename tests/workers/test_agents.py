@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from config.section import ConfigError
-from config.settings import Settings
+from config.settings import Settings, load_settings
 from pipeline.messages import Message
 from pipeline.workers.agents.backend import agent_backend
 from pipeline.workers.examine import examine_workers
@@ -151,8 +151,10 @@ async def test_a_vendors_agent_is_not_local(agent, worker):
         await agent("", zone="local", **worker)
 
 
-@pytest.mark.parametrize("worker", [{"preset": "codex"}, {"preset": "kiro"}, {"command": ["agent"]}])
-async def test_without_bubblewrap_an_agent_that_reads_files_is_refused(model, worker):
+@pytest.mark.parametrize(
+    "worker", [{"preset": "claude"}, {"preset": "codex"}, {"preset": "kiro"}, {"command": ["agent"]}]
+)
+async def test_without_bubblewrap_an_agent_is_refused(model, worker):
     settings = settings_with(office=served_by(model), agent={"kind": "cli", "zone": "cloud", **worker})
     with pytest.raises(ConfigError, match="sandbox = false"):
         async with open_workers(settings):
@@ -207,6 +209,40 @@ async def test_a_file_that_a_message_names_is_out_of_kiros_reach(agent, tmp_path
     (notes := tmp_path / "notes").write_text("content")
     backend = await agent(READ_FILES, "kiro-cli", preset="kiro", sandbox=True)
     assert json.loads(await text_of(backend, Prompt((Message("user", str(notes)),)))) == [""]
+
+
+@needs_bubblewrap
+async def test_claude_is_kept_from_files_by_the_sandbox_and_needs_its_key(agent, tmp_path, monkeypatch):
+    for key in ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"):
+        monkeypatch.delenv(key, raising=False)
+    (notes := tmp_path / "notes").write_text("content")
+    code = f"print(json.dumps({{'result': str(os.path.exists({str(notes)!r}))}}))"
+    backend = await agent(code, "claude", preset="claude", sandbox=True)
+    assert await text_of(backend) == "False"
+    with pytest.raises(WorkerError, match="CLAUDE_CODE_OAUTH_TOKEN"):
+        await backend.check()
+
+
+@needs_bubblewrap
+async def test_a_given_config_file_and_what_it_names_are_hidden_in_a_readable_folder(agent, tmp_path):
+    await agent(READ_FILES, sandbox=True)
+    files = [
+        tmp_path / name for name in ("handbook", "own.toml", "desk.py", "mine.safetensors", "cache/model")
+    ]
+    for file in files:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("content")
+    files[1].write_text("""
+        cache_dir = "cache"
+        judge.encoder.adapter = "mine.safetensors"
+        tools.mcp.desk = { command = ["python", "desk.py"], allow = ["look_up"] }
+        workers.agent = { kind = "cli", zone = "cloud", command = ["agent"], readable = ["."] }
+    """)
+    settings = load_settings(files[1])
+    worker = settings.workers["agent"]
+    backend = await agent_backend(settings, worker, profile_of("agent", worker))
+    read = await text_of(backend, Prompt((Message("user", " ".join(map(str, files))),)))
+    assert json.loads(read) == ["content", "", "", "", ""]
 
 
 @needs_bubblewrap

@@ -16,6 +16,7 @@ CALLER = "http"
 _STATUS_OF_REFUSAL = {
     "no_worker": 503,
     "no_local_worker": 503,
+    "no_words": 503,
     "deadline": 504,
     "too_long": 413,
     "unknown_worker": 404,

@@ -1,7 +1,6 @@
 """An agent CLI as a backend: the prompt on stdin, the answer on stdout."""
 
 import asyncio
-import json
 import os
 import shutil
 from collections.abc import AsyncGenerator, Mapping
@@ -15,18 +14,20 @@ from config.workers import WorkerSettings
 from pipeline.workers.agents.nesting import DEPTH_MARKER, REASONS
 from pipeline.workers.agents.presets import PRESETS, command_of, preset_of
 from pipeline.workers.agents.process import run
-from pipeline.workers.agents.sandbox import Sandbox
+from pipeline.workers.agents.sandbox import CERTIFICATE_VARIABLES, Sandbox
+from pipeline.workers.answer import AnswerReader
 from pipeline.workers.locality import has_cloud_tag
-from pipeline.workers.protocol import Chunk, Prompt, ToolsUnsupported, WorkerError, estimate_usage
+from pipeline.workers.protocol import Chunk, Prompt, Quirks, ToolsUnsupported, WorkerError
 from pipeline.workers.servers import api_key
 from pipeline.workers.worker import Profile
 
-_INHERITED = (
-    *("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
-)
+_INHERITED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", *CERTIFICATE_VARIABLES)
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy")
 _BOT_SECRETS = ("TELEGRAM_BOT_TOKEN", "SLUICE_API_KEY", "SLUICE_STORAGE_KEY", "CREDENTIALS_DIRECTORY")
+
+
+class NoKey(WorkerError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,21 @@ class AgentBackend:
             raise ToolsUnsupported("an agent is offered no tools")
         command = await asyncio.to_thread(self._command)
         output = await run(command, self.environment, _transcript(prompt).encode(errors="replace"))
-        text, usage = preset_of(self.worker).read(output)
+        text, read, written = preset_of(self.worker).read(output)
         if not text:
             raise WorkerError("the agent printed nothing")
-        yield text
-        yield usage or estimate_usage(prompt, text)
+        reader = AnswerReader(prompt, self.profile.model, Quirks())
+        for chunk in (*reader.text(text), *reader.end("stop", read, written)):
+            yield chunk
 
     async def check(self) -> None:
         await asyncio.to_thread(self._command)
+        keys = preset_of(self.worker).secrets
+        has_key = (
+            self.worker.api_key_env or self.worker.pass_env or any(key in self.environment for key in keys)
+        )
+        if self.sandbox and keys and not has_key:
+            raise NoKey(f"the sandbox hides your login, and {' or '.join(keys)} is not set")
 
     def _command(self) -> list[str]:
         if self.profile.skipped:
@@ -70,8 +78,7 @@ async def agent_backend(settings: Settings, worker: WorkerSettings, profile: Pro
     if profile.skipped:
         return AgentBackend(worker, profile, None, {})
     environment = _environment(profile.name, worker)
-    needs_sandbox = worker.sandbox and preset_of(worker).reads_files
-    sandbox = await _working_sandbox(profile.name, settings, worker) if needs_sandbox else None
+    sandbox = await _working_sandbox(profile.name, settings, worker) if worker.sandbox else None
     return AgentBackend(worker, profile, sandbox, environment)
 
 
@@ -113,8 +120,4 @@ def _environment(name: str, worker: WorkerSettings) -> dict[str, str]:
 
 def _transcript(prompt: Prompt) -> str:
     # Every turn is labelled, so that no message can open with one of the agent's own commands.
-    turns = [f"{message.role.title()}: {message.content}" for message in prompt.messages]
-    if prompt.schema:
-        schema = json.dumps(dict(prompt.schema), ensure_ascii=False)
-        turns.append(f"System: Answer with JSON alone, following this schema: {schema}")
-    return "\n\n".join(turns) + "\n"
+    return "\n\n".join(f"{each.role.title()}: {each.content}" for each in prompt.with_schema_as_text()) + "\n"

@@ -6,19 +6,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from config.workers import WorkerSettings
-from pipeline.workers.protocol import Usage, WorkerError
+from pipeline.workers.answer import total
+from pipeline.workers.anthropic import PROMPT_COUNTS
+from pipeline.workers.protocol import WorkerError
 
-Answer = tuple[str, Usage | None]
+Answer = tuple[str, object, object]
+"""The text, and the tokens read and written where the agent reports them."""
 
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
 
 
 def _read_text(output: str) -> Answer:
-    return _TERMINAL_CODE.sub("", output).strip(), None
+    return _TERMINAL_CODE.sub("", output).strip(), None, None
 
 
 def _read_kiro(output: str) -> Answer:
-    return _read_text(output)[0].removeprefix("> "), None
+    return _read_text(output)[0].removeprefix("> "), None, None
 
 
 def _read_claude(output: str) -> Answer:
@@ -28,11 +31,8 @@ def _read_claude(output: str) -> Answer:
             result = result[-1]
         if result.get("is_error"):
             raise WorkerError("the agent reported an error")
-        text = result["result"].strip()
-        if not (usage := result.get("usage")):
-            return text, None
-        kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-        return text, Usage(sum(int(usage.get(kind, 0)) for kind in kinds), int(usage["output_tokens"]))
+        usage = result.get("usage") or {}
+        return result["result"].strip(), total(*map(usage.get, PROMPT_COUNTS)), usage.get("output_tokens")
     except (ValueError, LookupError, TypeError, AttributeError):
         raise WorkerError("the agent's answer is malformed") from None
 
@@ -44,8 +44,6 @@ class Preset:
     secrets: tuple[str, ...] = ()
     """Its own keys, handed on where they are set."""
     variables: Mapping[str, str] = field(default_factory=dict)
-    reads_files: bool = True
-    """No flag keeps it from them, so it needs the sandbox."""
     last_arguments: tuple[str, ...] = ()
 
 
@@ -62,7 +60,6 @@ PRESETS = {
         variables={
             f"CLAUDE_CODE_DISABLE_{what}": "1" for what in ("ATTACHMENTS", "CLAUDE_MDS", "AUTO_MEMORY")
         },
-        reads_files=False,
     ),
     # Even with no tool trusted, it replaces `@/any/path` in a message with that file.
     "kiro": Preset(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from config.environment import config_folder
+from config.section import Section
 from config.settings import Settings, find_config_file
 
 _SYSTEM = (
@@ -17,6 +18,7 @@ _SYSTEM = (
     *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/ca-certificates"),
     *("/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/crypto-policies"),
 )
+CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS")
 _BESIDE_BIN = ("bin", "lib", "lib64", "pyvenv.cfg")
 _ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"),
@@ -36,12 +38,9 @@ class Sandbox:
     @classmethod
     def find(cls, settings: Settings, readable: Sequence[Path]) -> Self | None:
         bwrap = shutil.which("bwrap")
-        private = (
-            *(settings.state_dir, settings.key_file, settings.glossary),
-            *(find_config_file(None), config_folder(), "/usr/local/etc"),
-            os.environ.get("CREDENTIALS_DIRECTORY"),
-        )
-        return cls(bwrap, tuple(readable), tuple(Path(path) for path in private if path)) if bwrap else None
+        # A company's own certificate authority, without which the agent cannot reach its vendor.
+        certificates = [Path(path) for name in CERTIFICATE_VARIABLES if (path := os.environ.get(name))]
+        return cls(bwrap, (*readable, *certificates), _private_paths(settings)) if bwrap else None
 
     def around(self, command: Sequence[str]) -> list[str]:
         """`command[0]` is an absolute path."""
@@ -59,6 +58,31 @@ class Sandbox:
                 if private.is_relative_to(path.resolve()):
                     inside = str(path / private.relative_to(path.resolve()))
                     yield from ("--tmpfs", inside) if private.is_dir() else ("--ro-bind", os.devnull, inside)
+
+
+def _private_paths(settings: Settings) -> tuple[Path, ...]:
+    usual = (
+        find_config_file(None),
+        config_folder(),
+        "/usr/local/etc",
+        os.environ.get("CREDENTIALS_DIRECTORY"),
+    )
+    paths = [Path(path) for path in (settings.file, *usual) if path]
+    for server in settings.tools.mcp.values():  # Their scripts and data files.
+        paths += filter(os.path.isfile, (server.folder / word for word in (server.command or [])[1:]))
+    named = (value for name, value in settings if name not in ("workers", "tools"))
+    return (*paths, *_paths_in(list(named)))
+
+
+def _paths_in(value: object) -> Iterator[Path]:
+    """Every path in the settings, so that a new setting is hidden without being listed here."""
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, Section):
+        yield from _paths_in(list(vars(value).values()))
+    elif isinstance(value, list | tuple | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _paths_in(each)
 
 
 def _is_script(argument: str) -> bool:

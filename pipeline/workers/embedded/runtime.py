@@ -18,7 +18,15 @@ from pipeline.workers.embedded.server import OllamaServer
 from pipeline.workers.embedded.source import DEFAULT, FALLBACK, NotOnHub, Source
 from pipeline.workers.ollama import OllamaBackend
 from pipeline.workers.profiles import profile_of
-from pipeline.workers.protocol import Chunk, Prompt, PromptTooLong, ToolsUnsupported, WorkerBusy, WorkerError
+from pipeline.workers.protocol import (
+    Chunk,
+    EmptyAnswer,
+    Prompt,
+    PromptTooLong,
+    ToolsUnsupported,
+    WorkerBusy,
+    WorkerError,
+)
 from pipeline.workers.worker import Profile
 
 log = logging.getLogger(__name__)
@@ -40,7 +48,7 @@ class EmbeddedBackend:
             async with aclosing(adapter.stream(prompt)) as chunks:
                 async for chunk in chunks:
                     yield chunk
-        except (PromptTooLong, ToolsUnsupported):
+        except (EmptyAnswer, PromptTooLong, ToolsUnsupported):
             raise
         except WorkerError as error:
             # The server or its model runner died and is started again. No other host would answer.
