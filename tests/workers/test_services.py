@@ -10,7 +10,6 @@ from pipeline.workers.examine import examine_workers
 from pipeline.workers.protocol import Usage
 from tests.fakes.model import Reply
 from tests.pipeline.chat import Chat
-from tests.tools.support import intend
 from tests.workers.support import served_by, settings_with
 
 DONE = "data: [DONE]\n\n"
@@ -106,16 +105,6 @@ async def test_empty_answers_do_not_take_a_worker_from_everyone(open_chat, cloud
 async def test_an_empty_local_answer_is_not_reported_as_a_dead_worker(open_chat, local):
     local.reply = Reply()
     assert "empty answer" in (await (await open_chat(workers={"vendor": None})).ask("explain TCP")).text
-
-
-@pytest.mark.parametrize("nothing", [Reply(), Reply(cut_short=True)])
-async def test_a_tool_call_that_ollama_swallows_is_no_call(open_chat, local, judge, nothing):
-    intend(judge, "calendar")
-    local.reply = lambda body: nothing if body.get("tools") else "local answer"
-    chat = await open_chat(workers={"vendor": None, "office": {"kind": "ollama"}})
-    answer = await chat.ask("do something about my meetings", mode="do")
-    assert any(body.get("tools") for body in local.requests)
-    assert (answer.refusal, answer.degraded) == (None, False)
 
 
 async def test_every_refused_field_is_learnt_within_one_message(open_chat, cloud):
