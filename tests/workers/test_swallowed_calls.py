@@ -13,5 +13,5 @@ async def test_a_swallowed_tool_call_is_no_call_and_no_failure(open_helpdesk, lo
     asker = await open_helpdesk(top={"workers": {"vendor": None, "office": {"kind": "ollama"}}})
     for _ in range(4):
         answer = await asker.sluice.responder.answer(Request("1", "1", "find my tickets", mode="do"))
-        assert (answer.refusal, answer.degraded) == (None, False)
+        assert (answer.refusal, answer.degraded) == ("tools.no_tool", False)
     assert sum("tools" in body for body in local.requests) >= 4
