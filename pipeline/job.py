@@ -1,6 +1,7 @@
 """A judged request on its way through the pipeline, and the draft that the work on it yields."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -34,6 +35,7 @@ class Job:
     degraded: bool = False
     """The answer is less than was asked for, though no worker failed."""
     notices: list[str] = field(default_factory=list)
+    masked_in_reply: Counter[str] = field(default_factory=Counter)
     committed_usd: float = 0
     """Spent, or reserved by calls under way."""
     started: float = field(default_factory=time.monotonic)

@@ -1,6 +1,8 @@
 """Turns a draft into an answer, through the relay gate."""
 
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from pipeline.events import Answer, File, Notification
 from pipeline.guard.scanner import Scanner
@@ -23,16 +25,19 @@ class Replies:
         vault = job.vault.copy()
         return await off_loop_if_long(lambda text: self._relay.relay(text, vault), text)
 
-    async def adopt(self, job: Job, text: str) -> Relayed:
+    async def adopt(self, job: Job, text: str, *, from_cloud: bool = False) -> Relayed:
         """Relays a model's text. An address that it made up raises no level, and is masked if sent on."""
-        relayed = await self.relay(job, text)
+        relay = partial(self._relay.filter, vault=job.vault.copy(), from_cloud=from_cloud)
+        relayed, masked = await off_loop_if_long(relay, text)
+        job.masked_in_reply.update(masked)
         findings = await off_loop_if_long(self._scanner.scan, relayed)
         job.vault.learn(replace(finding, level=Level.B) for finding in findings)
         return relayed
 
     async def answer(self, job: Job, draft: Draft, refusal: str | None = None) -> Answer:
         """Also notes the outcome in the job's turn and trace."""
-        text = await self.adopt(job, draft.text)
+        from_cloud = draft.worker is not None and draft.worker.zone == "cloud"
+        text = await self.adopt(job, draft.text, from_cloud=from_cloud)
         job.turn.private |= draft.private
         if draft.in_history:
             job.turn.answer = text
@@ -76,10 +81,10 @@ def _footer(job: Job, draft: Draft) -> str:
         parts.append(draft.worker.model.rpartition("/")[2] or draft.worker.name)
         if job.trace.mode in ("team", "compare") and len(job.trace.steps) > 1:
             parts.append(job.say(f"reply.mode_{job.trace.mode}"))
+    counts = Counter({kind: n for kind, n in job.trace.findings.items() if left or kind in SEALED_KINDS})
     masked = [
         job.say(f"reply.kind_{kind}") + (f" ×{count}" if count > 1 else "")
-        for kind, count in job.trace.findings.items()
-        if left or kind in SEALED_KINDS
+        for kind, count in (counts + job.masked_in_reply).items()
     ]
     listed = job.say("reply.between_items").join(masked)
     parts.append(job.say("reply.masked", what=listed) if masked else job.say("reply.nothing_masked"))

@@ -12,7 +12,10 @@ from pipeline.guard.verdict import Finding, Kind, Level
 # The patterns read folded text: lower case, half width, Simplified.
 _FIGURE = r"\d{1,15}(?:[,.']\d{3}){0,5}(?:\.\d{1,6}|,\d\d\b)?"
 _RANGE = rf"{_FIGURE}(?:(?:[-~到至]| to ){_FIGURE})?"
-_SCALE = r"(?: ?(?:thousand|million|billion|trillion|mn|bn|mil|lakh|crore|grand)\b|(?:k|mm?|b|w)\b| ?[十百千万亿]{1,3})"
+_SCALE = (
+    r"(?: ?(?:thousand|million|billion|trillion|mn|bn|mil|lakh|crore|grand)\b|(?:k|mm?|b|w)\b|"
+    " ?[十百千万亿]{1,3})"
+)
 _CODE = (
     "usd|eur|gbp|jpy|cny|rmb|twd|ntd|hkd|sgd|aud|cad|nzd|chf|inr|krw|myr|thb|vnd|sek|nok|dkk|mxn|brl|zar|aed"
 )
@@ -32,23 +35,29 @@ _MONEY_WORD = (
     r"rate|rent|quote|bid|offer|amount|total|balance|owe|charge|refund|deposit|discount|worth|spen[dt]|ebitda)"
     r"(?:s|e?d)?\b|价|薪|工资|奖金|预算|营收|收入|利润|毛利|净利|成本|费|金额|[总余]额|[合总小]计|租金|款|亏损|[汇利费税]率"
 )
-_COUNTED = r" ?(?:[年月日号天个位人次台件份张点时分周页岁]|(?:am|pm|st|nd|rd|th|(?:day|week|month|year|hour|unit)s?)\b)"
+_COUNTED = (
+    " ?(?:[年月日号天个位人次台件份张点时分周页岁]|"
+    r"(?:am|pm|st|nd|rd|th|(?:day|week|month|year|hour|unit)s?)\b)"
+)
 _YEAR = r"(?:19|20)\d\d\b"
 _AMOUNT = re.compile(
     rf"(?:{_SIGN}) ?-?{_RANGE}{_SCALE}?(?: ?(?:{_UNIT}))?"
     rf"|(?<![\w.,])(?:{_RANGE}(?:{_SCALE}(?:\d{{1,4}}[千百]?(?!\d))?(?: ?(?:{_UNIT}))?| ?(?:{_UNIT})\d?)"
     r"|\d{1,3}(?:,\d{3}){1,5}(?:\.\d{1,4})?(?!\d)|\d{1,12}\.\d\d(?![.\d\w]))"
-    rf"|\b{_NUMBER_WORD}(?:(?: and |[ -]){_NUMBER_WORD}){{0,9}}(?: (?:{_UNIT}|grand\b)|(?<=illion)|(?<=thousand))"
+    rf"|\b{_NUMBER_WORD}(?:(?: and |[ -]){_NUMBER_WORD}){{0,9}}"
+    rf"(?: (?:{_UNIT}|grand\b)|(?<=illion)|(?<=thousand))"
     rf"|百分之(?:{_NUMERAL}{{1,8}}|{_FIGURE})|(?![万亿点]|千万){_NUMERAL}{{1,16}}"
     rf"(?:(?<=[万亿])[一二三四五六七八九]?(?:{_UNIT})?|(?!(?<=一)[块成])(?:{_UNIT})(?![本员功为长立绩果交]))"
-    rf"|(?:{_MONEY_WORD})(?:[ :=是为约在到至了共]|格|资|水|用|\b(?:is|was|of|at|to|be|by|about|around|me|us|him|her|them)\b){{0,8}}"
+    rf"|(?:{_MONEY_WORD})(?:[ :=是为约在到至了共]|格|资|水|用|"
+    r"\b(?:is|was|of|at|to|be|by|about|around|me|us|him|her|them)\b){0,8}"
     rf"(?!{_YEAR})(?P<labelled>{_RANGE}(?:{_SCALE})?(?: ?(?:{_UNIT}))?)(?![\w/:]|[.,-]\d|{_COUNTED})",
     re.ASCII,
 )
 _MONEY_TITLE = re.compile(_MONEY_WORD, re.ASCII)
 _CELL = re.compile(rf"[(-]?{_FIGURE}\)?")
 _FIGURE_IN_A_ROW = re.compile(
-    rf"(?:(?<=[\t|;,])|(?<=  )|(?<=\d )) ?(?!{_YEAR}|0\d)(?P<cell>-?(?:\d{{3,12}}(?:\.\d{{1,4}})?|\d\d?\.\d{{1,4}}))"
+    rf"(?:(?<=[\t|;,])|(?<=  )|(?<=\d )) ?(?!{_YEAR}|0\d)"
+    r"(?P<cell>-?(?:\d{3,12}(?:\.\d{1,4})?|\d\d?\.\d{1,4}))"
     r"(?= ?(?:[\t|;,]|$)|  | \d)|(?<![^\t| ])\((?P<loss>\d{2,12}(?:\.\d{1,4})?)\)",
     re.MULTILINE,
 )

@@ -104,10 +104,13 @@ class _Forms:
         self._any = re.compile(f"(?={first_characters})(?:{'|'.join(f'({form[0]})' for form in forms)})")
 
     def find(self, text: str) -> Iterator[Edit]:
-        for match in self._any.finditer(text):
+        position = 0
+        while match := self._any.search(text, position):
+            position = match.end()
             try:
                 plain = self._readers[(match.lastindex or 1) - 1](match[0])
             except ValueError:
+                position = max(match.start() + 1, position - len("ESC"))  # Its end may begin another form.
                 continue
             if plain != match[0]:
                 yield (*match.span(), plain)

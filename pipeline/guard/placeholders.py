@@ -9,7 +9,8 @@ BLANK = "\ufffc"
 _UPPER = "|".join(kind.name for kind in Kind)
 _TITLE = "|".join(kind.name.title() for kind in Kind)
 _NUMBER = "[1-9][0-9]{0,5}"
-_EXACT = re.compile(rf"\[(?:{_UPPER})_{_NUMBER}\]")
+# Without a number, and before a value, it is somebody's label: "[PHONE] 2712 3456".
+_EXACT = re.compile(rf"\[(?:{_UPPER})(?:_{_NUMBER}\]|\](?! ?[:：=\d+(]))")
 
 # A backslash belongs to the placeholder only if both brackets have one: C:\Users\[PERSON_1] keeps its own.
 ANY_STYLE = re.compile(

@@ -51,13 +51,13 @@ def widen_to_words(text: str, findings: Iterable[Finding]) -> list[Finding]:
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    """Replaces spans. One inside another is dropped; two that partly overlap are both written."""
+    """Replaces spans. One inside another is dropped; two unlike ones that overlap are both written."""
     pieces: list[str] = []
     done = 0
     for start, end, replacement in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
-        if end > done:
+        if end > done and (start >= done or replacement != pieces[-1]):
             pieces += text[done:start], replacement
-            done = end
+        done = max(done, end)
     return "".join(pieces) + text[done:]
 
 

@@ -42,7 +42,12 @@ class Entry:
 
     @property
     def sealed(self) -> bool:
-        return self.kind in SEALED_KINDS
+        return self.kind in SEALED_KINDS and not self.public
+
+    @property
+    def public(self) -> bool:
+        """A phone number that only a cloud wrote. Once a user types it, it is level A, and sealed."""
+        return self.kind is Kind.PHONE and self.level < Level.A
 
     def search_terms(self) -> set[str]:
         """A phone number is also sought without its extension and its prefixes.
@@ -158,7 +163,7 @@ class Vault:
             entry = self._entries.get(placeholders.canonical(match))
             if entry is None:
                 return match[0]
-            wanted = sealed if entry.sealed else names or entry.kind is Kind.AMOUNT
+            wanted = sealed if entry.sealed else names or entry.public or entry.kind is Kind.AMOUNT
             return entry.value if wanted else entry.placeholder
 
         return placeholders.ANY_STYLE.sub(value, text)
@@ -247,7 +252,8 @@ def _lazy_index(entries: list[Entry]) -> Callable[[], TermIndex[str]]:
     @cache
     def index() -> TermIndex[str]:
         terms = [(term, entry.placeholder) for entry in entries for term in entry.search_terms()]
-        return TermIndex(terms, {entry.placeholder for entry in entries if entry.sealed}.__contains__)
+        sealed = {entry.placeholder for entry in entries if entry.kind in SEALED_KINDS}
+        return TermIndex(terms, sealed.__contains__)
 
     return index
 

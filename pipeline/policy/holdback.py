@@ -15,6 +15,7 @@ _REACH = 20
 _WORD = re.compile(r"[!-~\ufffc]+")
 _SPELLED_NUMBER = re.compile(rf"(?:(?:{DIGIT_WORD})(?:, ?|[ -])?)+[a-z]{{0,5}}\Z", re.ASCII)
 _NUMBER_LIKE = re.compile(r"\d|^[+(]+$")
+_LETTER_IN_A_CELL = re.compile(r"(?:(?<=\| )|\|)[a-z] ?(?:\||\Z)")
 _UNCLOSED = re.compile(  # A key block's frame, or a quoted value that may be a passphrase.
     r"""-----[be][a-z0-9 -]{0,50}(?:\n[a-z-]+:.*)*\s*\S{0,16}\Z"""
     r"""|(?:(?<=[:=是为])|(?<=[:=] )|(?<=\bis ))(?:"[^"\n]{0,100}|'[^'\n]{0,100}|「[^」\n]{0,100})\Z"""
@@ -52,7 +53,8 @@ def _pattern_from(text: str) -> int:
     for word in reversed(list(_WORD.finditer(tail.text))):
         growing = word.end() == len(tail.text)
         in_reach = held - word.end() <= _REACH and len(tail.text) - word.end() <= _LONGEST_NUMBER
-        if growing or (in_reach and _NUMBER_LIKE.search(word[0])):
+        is_part = _NUMBER_LIKE.search(word[0]) or _LETTER_IN_A_CELL.match(tail.text, word.start())
+        if growing or (in_reach and is_part):
             held = min(held, word.start())
     return offset + tail.original_span(held, held + 1)[0] if held < len(tail.text) else len(text)
 

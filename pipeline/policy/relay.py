@@ -1,16 +1,21 @@
 """The one way out to a chat."""
 
-from typing import NewType
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, NewType
 
 from pipeline.guard import placeholders
 from pipeline.guard.glossary_rows import Row
-from pipeline.guard.normalise import Edit
+from pipeline.guard.normalise import Edit, Span
 from pipeline.guard.samples import is_textbook
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.spans import Cover, apply_edits
 from pipeline.guard.term_index import Haystack, Hit
 from pipeline.guard.vault import Vault
-from pipeline.guard.verdict import SEALED_KINDS, Kind
+from pipeline.guard.verdict import SEALED_KINDS, Finding, Kind
 from pipeline.policy.holdback import unsettled_from
 
 Relayed = NewType("Relayed", str)
@@ -19,6 +24,24 @@ Relayed = NewType("Relayed", str)
 _PAIRED_MARKS = ("**", "__", "~~", "||", "`", "*")
 _UNSETTLED = 500
 """So many characters at the end of a stream are always filtered afresh."""
+_CELL = r"(?:[+A-Z]|\(\+?)?\d{1,10}\)?|[A-Z]"
+_NUMBER_CELLS = re.compile(
+    rf"(?<![\w.,-])(?:{_CELL})(?:(?:[ *`]{{0,24}}[|\t][ *`]{{0,24}}(?:{_CELL})){{1,19}}"
+    rf"|(?:[ |]{{0,24}}\n[ |]{{0,24}}(?:{_CELL})(?=[ |]{{0,24}}$)){{1,19}})(?![\w-]|[.,]\d)",
+    re.MULTILINE,
+)
+_NO_FIGURE = re.compile(r"(?<!\w)(?:0\d\d|\+)")
+
+
+class FilteredReply(NamedTuple):
+    text: Relayed
+    masked: Counter[Kind]
+    """How many different values of each kind were hidden on the way out, for the footer."""
+
+
+class _Hidden(NamedTuple):
+    kind: Kind
+    edit: Edit
 
 
 class RelayGate:
@@ -28,13 +51,21 @@ class RelayGate:
 
     def relay(self, text: str, vault: Vault) -> Relayed:
         """Restores this conversation's names, and hides what no chat may see."""
-        return self.redact(self._restored(text, vault), vault)
+        return self.filter(text, vault).text
+
+    def filter(self, text: str, vault: Vault, *, from_cloud: bool = False) -> FilteredReply:
+        """`relay` for a model's text. A cloud knows no private phone number, so one that it wrote passes."""
+        text = self._restored(text, vault)
+        hidden = self._hidden(text, vault, from_cloud)
+        values = {(kind, text[start:end]) for kind, (start, end, _) in hidden}
+        shown = apply_edits(text, (each.edit for each in hidden))
+        return FilteredReply(Relayed(shown), Counter(kind for kind, _ in sorted(values)))
 
     def redact(self, text: str, vault: Vault) -> Relayed:
         """Hides the same as `relay`, and leaves every placeholder as it stands."""
-        return Relayed(apply_edits(text, self._hidden(text, vault)))
+        return Relayed(apply_edits(text, (each.edit for each in self._hidden(text, vault, from_cloud=False))))
 
-    def relay_unfinished(self, text: str, vault: Vault) -> Relayed:
+    def relay_unfinished(self, text: str, vault: Vault, *, from_cloud: bool = False) -> Relayed:
         """As much of a reply as is safe to show, whatever follows."""
         text = self._restored(placeholders.without_unfinished(text), vault)
 
@@ -44,31 +75,68 @@ class RelayGate:
             return min(vault.unfinished_from(haystack), glossary.unfinished_from(haystack))
 
         cut = unsettled_from(text, known_term_from)
-        edits = [edit for edit in self._hidden(text, vault) if edit[0] < cut]
+        edits = [edit for _, edit in self._hidden(text, vault, from_cloud) if edit[0] < cut]
         return Relayed(apply_edits(text[:cut], edits))
 
-    def stream(self, vault: Vault) -> "StreamFilter":
-        return StreamFilter(self, vault)
+    def stream(self, vault: Vault, *, from_cloud: bool = False) -> "StreamFilter":
+        return StreamFilter(self, vault, from_cloud)
 
     def _restored(self, text: str, vault: Vault) -> str:
         return vault.restore(text, sealed=False, names=self._restore_names)
 
-    def _hidden(self, text: str, vault: Vault) -> list[Edit]:
-        """The vault's edits come first: where two cover the same span, its numbered placeholder wins."""
+    def _hidden(self, text: str, vault: Vault, from_cloud: bool) -> list[_Hidden]:
+        """A value that the vault holds keeps its numbered placeholder."""
         haystack = Haystack(text)
-        known = [
-            (start, end, entry.placeholder)
-            for start, end, entry in vault.search(haystack)
-            if entry.sealed or not self._restore_names
-        ]
+        hits = vault.search(haystack)
+        known = [hit for hit in hits if hit.item.sealed or not (self._restore_names or hit.item.public)]
+        settled = Cover(hit[:2] for hit in (*known, *(hit for hit in hits if hit.item.public)))
         new = [
-            (finding.start, finding.end, placeholders.unnumbered(finding.kind))
-            for finding in self._scanner.scan(text)
+            (finding.kind, finding.start, finding.end)
+            for finding in (*self._scanner.scan(text), *self._spread_over_cells(text))
             if finding.kind in SEALED_KINDS and not is_textbook(finding)
+            if not (from_cloud and finding.kind is Kind.PHONE)
         ]
-        return [_balanced(text, *edit) for edit in (*known, *new, *self._other_customers(haystack, vault))]
+        new += [(Kind.ORG, start, end) for start, end in self._other_customers(haystack, vault)]
+        edits = [(entry.kind, (start, end, entry.placeholder)) for start, end, entry in known]
+        edits += [
+            (kind, (start, end, placeholders.unnumbered(kind)))
+            for kind, start, end in new
+            if not settled.contains(start, end)
+        ]
+        hidden, reach = [], 0
+        for kind, (start, end, placeholder) in sorted(edits, key=lambda each: (each[1][0], -each[1][1])):
+            if end > reach:  # A value inside another is hidden, and counted, with it.
+                hidden.append(_Hidden(kind, _balanced(text, start, end, placeholder)))
+                reach = end
+        return hidden
 
-    def _other_customers(self, haystack: Haystack, vault: Vault) -> list[Edit]:
+    def _spread_over_cells(self, text: str) -> Iterator[Finding]:
+        """Numbers whose groups stand in neighbouring cells, or one on each line.
+
+        A row of figures now and then passes for a card or a phone. So after one row that is no such number,
+        only a number that begins as no figure does is taken for one.
+        """
+        among_figures, last_end = False, 0
+        for run in _NUMBER_CELLS.finditer(text):
+            among_figures &= text.find("\n\n", last_end, run.start()) < 0
+            last_end = run.end()
+            no_figure = _NO_FIGURE.search(text, *run.span())
+            if among_figures and not no_figure:
+                continue
+            # The run may open with a row's number, or a later group may begin with a zero.
+            starts = dict.fromkeys((run.start(), (no_figure or run).start()))
+            found = [each for start in starts for each in self._as_one_number(text, start, run.end())]
+            among_figures |= not found
+            yield from found[:1]
+
+    def _as_one_number(self, text: str, start: int, end: int) -> Iterator[Finding]:
+        cells = re.findall(_CELL, text[start:end])
+        is_figure = cells[0].isdigit() and cells[0][0] != "0" and max(map(len, cells)) > 1
+        for number in (" ".join(cells),) if is_figure else (" ".join(cells), "".join(cells)):
+            whole = (each for each in self._scanner.scan(number) if each.value == number)
+            yield from (replace(each, start=start, end=end) for each in whole)
+
+    def _other_customers(self, haystack: Haystack, vault: Vault) -> list[Span]:
         """Customers that nobody typed in this conversation, under any of their names."""
         terms = self._scanner.glossary.terms
         customers = [
@@ -81,8 +149,7 @@ class RelayGate:
         typed = Haystack(placeholders.BLANK.join(vault.typed_values() if self._restore_names else []))
         own = {hit.item for hit in terms.search(typed)[0]}
         shown = Cover((start, end) for start, end, row in customers if row in own)
-        masked = placeholders.unnumbered(Kind.ORG)
-        return [(start, end, masked) for start, end, _ in customers if not shown.contains(start, end)]
+        return [(start, end) for start, end, _ in customers if not shown.contains(start, end)]
 
 
 def _balanced(text: str, start: int, end: int, placeholder: str) -> Edit:
@@ -107,9 +174,9 @@ def _is_everyday_word(text: str, hit: Hit[Row]) -> bool:
 class StreamFilter:
     """One reply, as it arrives. Its settled beginning is filtered once, so a long reply stays cheap."""
 
-    def __init__(self, gate: RelayGate, vault: Vault) -> None:
-        self._gate = gate
-        self._vault = vault
+    def __init__(self, gate: RelayGate, vault: Vault, from_cloud: bool) -> None:
+        self._filter = partial(gate.filter, vault=vault, from_cloud=from_cloud)
+        self._unfinished = partial(gate.relay_unfinished, vault=vault, from_cloud=from_cloud)
         self._chunks: list[str] = []
         self._settled_length = 0
         self._settled = ""
@@ -120,21 +187,21 @@ class StreamFilter:
     def visible(self) -> Relayed:
         """All that is safe to show so far."""
         recent = "".join(self._chunks)[self._settled_length :]
-        shown = self._gate.relay_unfinished(recent, self._vault)
+        shown = self._unfinished(recent)
         visible = Relayed(self._settled + shown)
         if len(recent) > 2 * _UNSETTLED:
             self._settle(recent, shown)
         return visible
 
     def finish(self) -> Relayed:
-        return self._gate.relay("".join(self._chunks), self._vault)
+        return self._filter("".join(self._chunks)).text
 
     def _settle(self, recent: str, shown: str) -> None:
         """Splits after a line or a sentence, if the two parts filter just as the whole did."""
         split = max(recent.rfind(mark, 0, -_UNSETTLED) for mark in ("\n", "。")) + 1
         if split < _UNSETTLED // 2:
             return
-        head = self._gate.relay(recent[:split], self._vault)
-        if head + self._gate.relay_unfinished(recent[split:], self._vault) == shown:
+        head = self._filter(recent[:split]).text
+        if head + self._unfinished(recent[split:]) == shown:
             self._settled += head
             self._settled_length += split

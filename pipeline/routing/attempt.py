@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from functools import partial
 
 from pipeline.events import Partial
 from pipeline.job import Job
@@ -166,9 +167,8 @@ class Attempts:
         first_word_timeout: float,
     ) -> None:
         others_watch = job.turn.private and job.request.chat != job.request.user
-        display = (
-            _Display(job, lambda: self._relay.stream(job.vault)) if call.shown and not others_watch else None
-        )
+        new_filter = partial(self._relay.stream, job.vault, from_cloud=profile.zone == "cloud")
+        display = _Display(job, new_filter) if call.shown and not others_watch else None
         longest = (prompt.max_tokens or profile.max_output_tokens) * _CHARACTERS_A_TOKEN
         complete, now = False, asyncio.get_running_loop().time
         started = now()

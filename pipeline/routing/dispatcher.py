@@ -109,7 +109,7 @@ class Dispatcher:
         """A completion's text, fit to show to another worker. A local one meets the egress gate as it is."""
         if completion.worker.zone == "local":
             return completion.text
-        return await self._replies.adopt(job, completion.text)
+        return await self._replies.adopt(job, completion.text, from_cloud=True)
 
     async def _ask(self, job: Job, call: Call, pool: Pool, deadline: float | None) -> Completion:
         """Tries one worker for as long as that can help: with less history, after a wait, on another host."""

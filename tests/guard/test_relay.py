@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 
 import pytest
@@ -55,6 +56,13 @@ def test_a_sealed_value_never_comes_back(gate: RelayGate, vault: Vault, spelling
         ("0933-\n221-100", "[PHONE]"),
         ('0933<span class="a b">221</span>100', "[PHONE]"),
         ('09[33](https://a.example "a title")221100', "[PHONE]"),
+        ("| 0933 | 221 | 100 |", "| [PHONE] |"),
+        ("| 7 | 0933 | 021100 |", "| 7 | [PHONE] |"),
+        ("0933\n221\n100", "[PHONE]"),
+        ("| Visa | 4111 | 1111 | 1111 | 1111 |", "| Visa | [CARD] |"),
+        ("|536|90|4399|", "|[ID]|"),
+        ("| F1311 | 04093 |", "| [ID] |"),
+        ("| F | 1311 | 04093 |", "| [ID] |"),
         ("F1311<!-- a note -->04093", "[ID]"),
         ("`4111` `1111` `1111` `1111`", "`[CARD]`"),
         ("**Password:** **Wint3r!x**", "**Password:** [SECRET]"),
@@ -75,6 +83,21 @@ def test_markup_hides_nothing_from_the_gate_whole_or_streamed(
         stream.feed(character)
         assert f"好的\n{shown}\n完成".startswith(stream.visible())
     assert stream.finish() == f"好的\n{shown}\n完成"
+
+
+def test_a_table_of_figures_is_no_spread_number(gate: RelayGate, vault: Vault) -> None:
+    rows = random.Random(0).sample(range(1000, 9999), 4 * 300)
+    table = "\n".join("| {} | {} | {} | {} |".format(*rows[at : at + 4]) for at in range(0, len(rows), 4))
+    assert gate.relay(table, vault) == table
+
+
+def test_a_cloud_may_write_a_new_phone_number_but_no_known_one(gate: RelayGate, vault: Vault) -> None:
+    reply = "Call 02-8995-6866 or 0912345678, not 宏遠紙業; pay with 4111 1111 1111 1111.\n"
+    filtered, stream = gate.filter(reply, vault, from_cloud=True), gate.stream(vault, from_cloud=True)
+    assert filtered.text == "Call 02-8995-6866 or [PHONE_1], not [ORG]; pay with [CARD].\n"
+    assert filtered.masked == {"phone": 1, "org": 1, "card": 1}
+    stream.feed(reply + "That is all there is to say.\n")
+    assert stream.visible().startswith(filtered.text)
 
 
 def test_new_sealed_values_and_other_customers_are_masked_without_a_record(

@@ -1,0 +1,65 @@
+"""What the models receive, and what the asker reads, when a value is disguised, split or unlabelled."""
+
+import pytest
+
+from tests.pipeline.chat import Chat, last_message
+
+TAGGED_ID = "".join(chr(0xE0000 + ord(each)) for each in "F228719359")
+HOTLINES = (
+    "```\ncurl -I example.org\n```\nHotline: 02-8995-6866, 0800-085-151. Test card 4242 4242 4242 4242."
+)
+
+
+@pytest.fixture
+async def chat(start):
+    return Chat(await start())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            f"Why does CI fail?\nERROR request failed for {esc}[31mF228719359{esc}[0m with exit code 1"
+            for esc in ("\x1b", "", "␛", r"\x1b", r"\033")
+        ),
+        "call 0❾❻❸-221-100",
+        f"who is {TAGGED_ID}?",
+        "writtenforAcmePumpslastspring",
+    ],
+)
+async def test_a_private_value_stays_local(chat, cloud, text):
+    answer = await chat.ask(text)
+    assert (answer.trace.level, cloud.requests) == ("A", [])
+
+
+async def test_a_name_in_colour_is_masked(chat, cloud):
+    await chat.ask(r"why is \033[1mDana Whitlock\033[0m bold?")
+    assert last_message(cloud.requests[0]) == r"why is \033[1m[PERSON_1]\033[0m bold?"
+
+
+async def test_a_public_number_from_a_cloud_is_shown_and_the_conversation_goes_on(chat, cloud):
+    cloud.reply = HOTLINES
+    answer = await chat.ask("where do I report spam?")
+    assert answer.text == HOTLINES
+    assert answer.footer.endswith("nothing masked")
+    assert (await chat.ask("shorter, please")).text == HOTLINES
+    assert len(cloud.requests) == 2
+
+
+async def test_each_value_in_a_local_reply_is_handled_on_its_own_and_counted(chat, local):
+    local.reply = HOTLINES
+    await chat.switch("off")
+    answer = await chat.ask("where do I report spam?")
+    assert answer.text.endswith("Hotline: [PHONE], [PHONE]. Test card 4242 4242 4242 4242.")
+    assert answer.footer.endswith("masked: phone ×2")
+
+
+async def test_a_number_that_a_user_typed_is_not_public(chat, cloud, local):
+    cloud.reply = local.reply = "Call 02-8995-6866."
+    await chat.ask("where do I report spam?")
+    assert (await chat.ask("my own line is 02-8995-6866")).text == "Call [PHONE_1]."
+
+
+async def test_a_number_spread_over_cells_is_hidden(chat, local):
+    local.reply = "| a | b | c |\n|---|---|---|\n| 0933 | 221 | 100 |"
+    assert "221" not in (await chat.ask("Acme Pumps wants a table")).text
