@@ -125,5 +125,13 @@ class Folded:
             last += 1
         return bisect_right(self._ends, start), last
 
+    def cased(self, start: int, end: int) -> str:
+        """A span of the folded text, with the capitals that were typed."""
+        typed = self.original_of(start, end)
+        if len(typed) == end - start and typed.isascii():
+            return typed
+        letters = ((self.text[at], self.original_of(at, at + 1)) for at in range(start, end))
+        return "".join(letter.upper() if source.isupper() else letter for letter, source in letters)
+
     def original_of(self, start: int, end: int) -> str:
         return self.original[slice(*self.original_span(start, end))]

@@ -43,6 +43,7 @@ def shipped_rules() -> tuple[Rule, ...]:
             "unless_before": lambda pattern: compile_pattern(expand(pattern)),
             "column": lambda title: compile_pattern(_ALONE_IN_A_CELL.format(expand(title))),
             "check": CHECKS.__getitem__,
+            "cased_check": CHECKS.__getitem__,
             "finds": tuple,
             "ignores": tuple,
         }

@@ -39,6 +39,7 @@ class Rule:
     pattern: Any
     column: Any = None
     check: Check | None = None
+    cased_check: Check | None = None
     unless_after: Any = None
     unless_before: Any = None
     overlapping: bool = False
@@ -61,7 +62,7 @@ class Rule:
         while position < len(folded.utf8) and (match := self.pattern.search(folded.utf8, position)):
             position = max(match.end(), match.start() + 1)
             start, end = map(folded.index_of_byte, max(map(match.span, self._value_groups)))
-            if start < end and self._passes_check(folded.text[start:end]):
+            if start < end and self._passes_check(folded.text[start:end]) and self._passes_cased(folded, match):
                 yield start, end
             elif self.overlapping:
                 position = max(match.start() + 1, match.end() - _LONGEST_OVERLAP)
@@ -79,6 +80,9 @@ class Rule:
 
     def _passes_check(self, value: str) -> bool:
         return self.check is None or self.check(value)
+
+    def _passes_cased(self, folded: Folded, match: Any) -> bool:
+        return self.cased_check is None or self.cased_check(folded.cased(*map(folded.index_of_byte, match.span())))
 
     @cached_property
     def _value_groups(self) -> list[int]:

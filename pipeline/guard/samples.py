@@ -12,9 +12,19 @@ from pipeline.guard.verdict import Finding, Kind
 
 
 @cache
+def _pack() -> dict[str, Any]:
+    return tomllib.loads((files("config") / "rules" / "samples.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def generic_words() -> Any:
+    """Matches any run of the words that stock accounts, stand-in names and log levels are made of."""
+    return re2.compile(f"(?:{'|'.join(_pack()['generic_words'].split())})*")
+
+
+@cache
 def _patterns(table: str) -> dict[Kind, Any]:
-    pack = tomllib.loads((files("config") / "rules" / "samples.toml").read_text(encoding="utf-8"))
-    return {Kind(kind): re2.compile("|".join(patterns)) for kind, patterns in pack[table].items()}
+    return {Kind(kind): re2.compile("|".join(patterns)) for kind, patterns in _pack()[table].items()}
 
 
 def _is_listed(table: str, kind: Kind, folded_value: str) -> bool:

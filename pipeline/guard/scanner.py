@@ -5,7 +5,6 @@ from hashlib import blake2b
 from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.glossary_rows import TermKind
-from pipeline.guard.normalise import fold
 from pipeline.guard.placeholders import ANY_STYLE
 from pipeline.guard.rule_packs import company_rules, shipped_shortlist
 from pipeline.guard.spans import Cover, apply_edits, merge
@@ -25,7 +24,6 @@ class Scanner:
         self.glossary = glossary
         self._shortlist = shipped_shortlist()
         self._company_rules = company_rules(settings)
-        self._company_suffixes = tuple(mark + domain for domain in settings.company_domains for mark in "@.")
         self._clean_under = (glossary.terms, set[bytes]())
 
     def scan(self, text: str) -> list[Finding]:
@@ -52,16 +50,15 @@ class Scanner:
             for reading in haystack.readings
             for rule in (*self._shortlist.of(reading), *self._company_rules)
             for finding in rule.search(reading)
-            if not allowed.contains(finding.start, finding.end) and not self._is_colleagues_mail(finding)
+            if not allowed.contains(finding.start, finding.end)
         ]
+        # A rule that knows an address to be a colleague's or an author's overrules the one for any address.
+        at_work = Cover((each.start, each.end) for each in findings if (each.kind, each.level) == (Kind.EMAIL, Level.B))
+        findings = [each for each in findings if each.source != "email" or not at_work.contains(each.start, each.end)]
         findings += [
             Finding(start, end, text[start:end], *_MEANING[row.kind], "glossary") for start, end, row in terms
         ]
         return merge(text, findings), allowed
-
-    def _is_colleagues_mail(self, finding: Finding) -> bool:
-        """The company's own rule reports these, at level B."""
-        return finding.source == "email" and fold(finding.value).endswith(self._company_suffixes)
 
 
 def neutralise(text: str, allowed: Cover) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from inspect import getmembers, isfunction
 
-from pipeline.guard.checks import addresses, credentials, numbers
+from pipeline.guard.checks import addresses, credentials, machines, numbers
 
 Check = Callable[[str], bool]
 
 CHECKS: dict[str, Check] = {
     name: check
-    for module in (addresses, credentials, numbers)
+    for module in (addresses, credentials, machines, numbers)
     for name, check in getmembers(module, isfunction)
 }

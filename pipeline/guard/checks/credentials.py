@@ -2,6 +2,8 @@
 
 import re
 
+from pipeline.guard.disguises import Undisguised
+
 _REFERENCE = re.compile(r"[a-z_]\w*(\.[a-z_]\w*)+,?|[a-z]+(_[a-z]+)+,?|\w+[(\[].*|[/~$<{].*|.*://.*|\w+,")
 _TECHNICAL_TERM = re.compile(
     r"(id_|ecdsa-|scram-|hmac-)?"
@@ -20,6 +22,40 @@ _DESCRIPTION = re.compile(
     r"(un)?safe|right|different|hidden|stolen|broken|forgotten|unknown|simple|complex|random|default|unique|"
     r"plain(text)?|bcrypt|scrypt|bytes|number|varchar|secretstr|undefined|\w*(password|string)\w*"
 )
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_SYLLABLES = re.compile(r"(?i:(?:[^aeiouy\d]{0,3}[aeiouy]{1,2})+[^aeiouy\d]{0,3})")
+_PUBLIC_TOKEN = re.compile(
+    r"(?i:sha\d+|md5)-.*|(?:req|msg|call|toolu|chatcmpl|cmpl|resp|run|thread|asst|file|org|user|cus|sub|evt|price|prod"
+    r"|acct|pi|ch|in|pk)[_-].*|0[0-9A-HJKMNP-TV-Z]{25}|AAAA.*|_Z.*|0x.*|.*\.[a-z]{2,5}|.*@.*\.\w+"
+)
+"""A digest, an API's object id, a ULID, a public key, a C++ symbol, a file or an address."""
+_HEXADECIMAL = re.compile(r"(?i:(?:0x)?[\da-f]{6,})")
+_LONGEST_KEY = 200
+
+
+def machine_made(typed: str) -> bool:
+    """Drawn at random: case and digits change every character or two, and hardly a word can be read."""
+    if len(typed) > _LONGEST_KEY or _PUBLIC_TOKEN.fullmatch(typed) or Undisguised(typed).text != typed:
+        return False
+    groups = [group for group in re.split(r"[\W_]+", typed) if not _HEXADECIMAL.fullmatch(group)]
+    pieces = [piece for group in groups for piece in _PIECE.findall(group)]
+    length = sum(map(len, pieces))
+    changes = sum(len(re.findall(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)", group)) for group in groups)
+    if length < 15 or 3 * length < 2 * len(typed):
+        return False
+    if typed.isupper() and len(groups) >= 4 and min(map(len, groups[1:])) >= 4 and "_" not in typed:
+        return changes >= len(groups)
+    if typed.isupper() or typed.islower():
+        longest = max(groups, key=len)
+        return len(longest) >= 20 and len(_PIECE.findall(longest)) >= 6 and len(set(longest)) >= 13
+    in_words = sum(len(piece) for piece in pieces if len(piece) > 2 and _SYLLABLES.fullmatch(piece))
+    is_choppy = len(pieces) - len(groups) >= 0.27 * length and len(set(typed)) >= min(length * 0.6, 20)
+    return is_choppy and in_words <= length * (0.5 if changes >= 3 else 0.3) and (changes > 0 or length >= 24)
+
+
+def not_a_field(value: str) -> bool:
+    """Not the name of a column, a format or a file, which calls of the same shape also take."""
+    return not_a_description(value) and not (_TECHNICAL_TERM.fullmatch(value) or _FILE_NAME.fullmatch(value))
 
 
 def not_code(value: str) -> bool:
