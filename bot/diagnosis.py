@@ -12,7 +12,7 @@ from pipeline.guard.glossary import Glossary
 from pipeline.guard.verdict import Level
 from pipeline.sluice import open_guard
 from pipeline.store.database import FILE_NAME, cipher_for
-from pipeline.workers.examine import examine_workers
+from pipeline.workers.doctor import examine_workers
 
 Findings = list[tuple[bool, str]]
 

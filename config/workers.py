@@ -97,8 +97,8 @@ class WorkerSettings(Section):
     reasoning_effort: str | None = None
     """How hard an `openai` or `anthropic` model reasons, in the vendor's word, such as `low`."""
     input_price: NonNegativeFloat | None = None
-    """US dollars for a million prompt tokens. Under a budget, a cloud worker with neither price is charged
-    5 and 25. Write 0 for one that is free."""
+    """US dollars for a million prompt tokens. Under a limit on spending, a cloud worker with neither price
+    is charged 5 and 25. Write 0 for one that is free."""
     output_price: NonNegativeFloat | None = None
     """US dollars for a million answer tokens."""
     timeout_s: PositiveFloat | None = None

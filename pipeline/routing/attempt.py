@@ -1,4 +1,4 @@
-"""One call to one host: gated, timed, metered, and shown as it streams."""
+"""One call to one host: it passes the egress gate, is timed and billed, and is shown as it streams."""
 
 import asyncio
 import time
@@ -34,7 +34,7 @@ class OverCostLimit(OverBudget):
 
 
 def affordable_tokens(job: Job, profile: Profile, prompt_tokens: int, wanted: int) -> int:
-    limit = job.request.constraints.max_cost_usd
+    limit, profile = job.request.constraints.max_cost_usd, profile.priced()
     left = None if limit is None else limit - job.committed_usd
     if left is None or profile.cost(prompt_tokens, wanted) <= max(left, 0):
         return wanted
@@ -119,7 +119,8 @@ class Attempts:
     ) -> Completion:
         """Fills in the step's tokens and cost, also when it raises."""
         profile, received = pool.profile, _Received()
-        most = profile.cost(most_tokens(prompt.messages), prompt.max_tokens or 0)
+        prices = profile if job.request.constraints.max_cost_usd is None else profile.priced()
+        most = prices.cost(most_tokens(prompt.messages), prompt.max_tokens or 0)
         job.committed_usd += most
         try:
             reservation = await self._budget.reserve(job.request.chat, job.request.user, most)
@@ -138,7 +139,7 @@ class Attempts:
             finally:
                 used = received.used(prompt) if billed else Usage(0, 0)
                 step.input_tokens, step.output_tokens = used.input_tokens, used.output_tokens
-                step.cost_usd = profile.cost(used.input_tokens, used.output_tokens)
+                step.cost_usd = prices.cost(used.input_tokens, used.output_tokens)
                 await self._budget.settle(reservation, step.cost_usd, used.input_tokens + used.output_tokens)
         finally:
             job.committed_usd += step.cost_usd - most

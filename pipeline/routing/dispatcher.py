@@ -35,7 +35,7 @@ _HISTORY_SHARES = (1, 0.35, 0)
 _LONGEST_RETRY_AFTER = 10
 _RETRIES_WHEN_BUSY = 2
 _NOT_THE_HOSTS_FAULT = (WorkerBusy, PromptTooLong, ToolsUnsupported)
-# A worker that has a successor leaves it this much of the task's remaining time.
+# The share of a task's remaining time that is kept for the next worker, in case this one fails.
 _LEFT_FOR_FALLBACK = 0.4
 
 
@@ -52,7 +52,7 @@ class Dispatcher:
         # Someone who picks a local worker does not expect a cloud to stand in for it.
         local_only = call.local_only or job.local_because or (picked and picked.profile.zone == "local")
         allowed = [
-            pool.standing()
+            pool.status()
             for name, pool in self.pools.items()
             if call.only in (None, name) and not (local_only and pool.profile.zone == "cloud")
         ]
@@ -70,18 +70,18 @@ class Dispatcher:
         choices = self.choices(job, call)
         job.trace.route = job.trace.route or [choice.for_trace() for choice in choices]
         too_long_for: Profile | None = None
-        resting: list[Choice] = []
+        postponed: list[Choice] = []
         empty = False
         while choices:
             choice = choices.pop(0)
             profile = choice.profile
             if _skip(job, call, profile) or (job.local_because and profile.zone == "cloud"):
                 continue
-            if not self.pools[profile.name].available and choices and choice not in resting:
+            if not self.pools[profile.name].available and choices and choice not in postponed:
                 job.trace.steps.append(
                     Step(call.purpose, profile.name, profile.zone, "failed", "circuit open")
                 )
-                resting.append(choice)
+                postponed.append(choice)
                 choices.append(choice)
                 continue
             try:
@@ -106,7 +106,7 @@ class Dispatcher:
         raise NoAnswer(too_long_for, empty=empty)
 
     async def adopt(self, job: Job, completion: Completion) -> str:
-        """A completion's text, fit to show to another worker. A local one meets the egress gate as it is."""
+        """A completion's text, for use in another call. A local worker's stays raw, for the gate to check."""
         if completion.worker.zone == "local":
             return completion.text
         return await self._replies.adopt(job, completion.text, from_cloud=True)

@@ -1,4 +1,4 @@
-"""Makes text fit a worker's context: trims history, and cuts long text where it hurts least."""
+"""Makes text fit a worker's context: trims history, and splits long text at natural breaks."""
 
 from pipeline.guard.normalise import fold
 from pipeline.job import Job
@@ -34,11 +34,11 @@ def split(text: str, tokens: int) -> list[str]:
 
 async def fit_history(job: Job, room: int) -> list[Message]:
     """The newest turns that fit. Of a long paste or file, the passages nearest the question stay."""
-    kept: list[Message] = []
+    fitted: list[Message] = []
     for turn in reversed(job.history):
         size = estimate_prompt(turn)
         if size <= room:
-            kept[:0] = turn
+            fitted[:0] = turn
             room -= size
             continue
         first, *rest = turn
@@ -46,12 +46,12 @@ async def fit_history(job: Job, room: int) -> list[Message]:
         if estimate_tokens(first.content) >= _LONG_TURN_TOKENS and room >= 2 * _PASSAGE_TOKENS:
             whole, question = await safe_to_cut(job, first.content), await safe_to_cut(job, job.question)
             passages = await off_loop_if_long(lambda text: _nearest(text, question, room), whole)  # noqa: B023
-            kept[:0] = [Message(first.role, passages), *rest]
+            fitted[:0] = [Message(first.role, passages), *rest]
             job.notice("reply.history_excerpted")
         else:
             job.notice("reply.history_trimmed")
         break
-    return kept
+    return fitted
 
 
 def _nearest(text: str, question: str, room: int) -> str:

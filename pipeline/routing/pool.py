@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from pipeline.routing.router import Standing
+from pipeline.routing.router import WorkerStatus
 from pipeline.tasks import Priority
 from pipeline.workers.cloud import CloudBackend
 from pipeline.workers.protocol import Backend, Usage, WorkerError
@@ -46,7 +46,7 @@ class Host:
     def available(self) -> bool:
         if self.failures < _FAILURES_TO_OPEN:
             return True
-        # After a rest, one call at a time finds out whether it is back.
+        # After a pause, one call at a time is let through to test whether the host has recovered.
         return time.monotonic() - self.failed_at > _OPEN_SECONDS and not self.running
 
     def failed(self, times: int = 1) -> None:
@@ -99,9 +99,9 @@ class Pool:
     def waiting(self) -> int:
         return len(self._waiting)
 
-    def standing(self) -> Standing:
+    def status(self) -> WorkerStatus:
         slots = self.profile.concurrency * max(len(self.hosts), 1)
-        return Standing(
+        return WorkerStatus(
             self.profile, self._read_rate, self._write_rate, (self.running + self.waiting) / slots
         )
 
@@ -178,7 +178,7 @@ class Pool:
                 waiter.granted.set_result(host)
                 waiter.move_to(0)
         for place, waiter in enumerate(self._waiting, 1):
-            # Telling a long queue of every step would take more time than serving it.
+            # Only a large move is reported, or a long queue would cost more in updates than in answers.
             if not waiter.position or abs(place - waiter.position) >= place * _NOTABLE_MOVE:
                 waiter.move_to(place)
         if not self._waiting and not self.running:

@@ -21,8 +21,8 @@ class Need:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """A worker as it is doing now."""
+class WorkerStatus:
+    """A worker's present speed and load."""
 
     profile: Profile
     read_rate: float
@@ -50,16 +50,16 @@ def prompt_room(profile: Profile) -> int:
     return profile.context_tokens - min(profile.max_output_tokens, profile.context_tokens // 2)
 
 
-def route(need: Need, allowed: Sequence[Standing]) -> list[Choice]:
+def route(need: Need, allowed: Sequence[WorkerStatus]) -> list[Choice]:
     """Every allowed worker, best first. Ties keep the order of the settings."""
-    ranked = [(_rank(need, standing, choice := _weigh(need, standing)), choice) for standing in allowed]
+    ranked = [(_rank(need, status, choice := _estimate(need, status)), choice) for status in allowed]
     return [choice for _, choice in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _weigh(need: Need, standing: Standing) -> Choice:
-    profile, limits = standing.profile, need.constraints
+def _estimate(need: Need, status: WorkerStatus) -> Choice:
+    profile, limits = status.profile, need.constraints
     answer_tokens = min(_USUAL_ANSWER_TOKENS[need.task], profile.max_output_tokens)
-    seconds = need.input_tokens / standing.read_rate + answer_tokens / standing.write_rate
+    seconds = need.input_tokens / status.read_rate + answer_tokens / status.write_rate
     cost = profile.cost(need.input_tokens, answer_tokens)
     fits = need.input_tokens <= prompt_room(profile)
     facts = {
@@ -69,23 +69,23 @@ def _weigh(need: Need, standing: Standing) -> Choice:
         "too_dear": limits.max_cost_usd is not None and cost > limits.max_cost_usd,
         "strong": (need.facet or need.task) in profile.strengths,
         "chinese": need.chinese and "chinese" in profile.strengths,
-        "busy": standing.load >= 1,
+        "busy": status.load >= 1,
         profile.zone: True,
     }
     return Choice(profile, seconds, cost, fits, tuple(reason for reason, holds in facts.items() if holds))
 
 
-def _rank(need: Need, standing: Standing, choice: Choice) -> tuple[float, ...]:
+def _rank(need: Need, status: WorkerStatus, choice: Choice) -> tuple[float, ...]:
     def has(reason: str) -> bool:
         return reason in choice.reasons
 
-    musts = (not has("chosen"), has("too_small"), has("too_dear"), has("too_slow"))
+    requirements = (not has("chosen"), has("too_small"), has("too_dear"), has("too_slow"))
     quality = (not has("strong"), not has("cloud"), not has("chinese"))
-    wait = choice.seconds * (1 + standing.load)
+    wait = choice.seconds * (1 + status.load)
     match need.constraints.priority:
         case "low":
-            return (*musts, choice.cost_usd, *quality, wait)
+            return (*requirements, choice.cost_usd, *quality, wait)
         case "high":
-            return (*musts, *quality, wait, choice.cost_usd)
+            return (*requirements, *quality, wait, choice.cost_usd)
         case "normal":
-            return (*musts, *quality, choice.cost_usd, wait)
+            return (*requirements, *quality, choice.cost_usd, wait)

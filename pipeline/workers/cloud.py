@@ -1,4 +1,4 @@
-"""The wall between Sluice and a cloud backend."""
+"""Keeps a cloud backend from receiving any prompt that the egress gate has not cleared."""
 
 from collections.abc import AsyncGenerator
 

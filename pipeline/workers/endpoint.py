@@ -1,4 +1,4 @@
-"""HTTP as every model server speaks it. Foreign errors become ours here, without their text."""
+"""HTTP to a model server. Its errors become WorkerErrors without their text, which may quote a prompt."""
 
 import asyncio
 import json

@@ -13,7 +13,8 @@ from pipeline.workers.ollama import OllamaBackend
 from pipeline.workers.protocol import Backend, Chunk, Prompt, WorkerBusy, WorkerError
 from pipeline.workers.worker import Profile
 
-# Listed, because `is_private` also admits 198.18.0.0/15, where proxies' fake DNS puts public hosts.
+# Listed here, because the standard library's `is_private` also admits 198.18.0.0/15,
+# where proxies' fake DNS puts public hosts.
 _PRIVATE_NETWORKS = tuple(
     ip_network(network)
     for network in (

@@ -1,10 +1,18 @@
 """A configured worker, with every default filled in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import PurePath
 
-from config.workers import Zone
+import httpx
+
+from config.environment import secret
+from config.section import ConfigError
+from config.workers import WorkerSettings, Zone
 from pipeline.workers.cloud import CloudBackend
 from pipeline.workers.protocol import Backend
+
+# For input and output. They are a large model's, so that a limit on spending errs towards stopping early.
+ASSUMED_PRICES = (5, 25)
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,13 @@ class Profile:
     """Why it is never spawned in this process: `nested`, `forced_off` or `depth`."""
     reasoning_tokens: int = 0
     reasoning_effort: str | None = None
+    unpriced: bool = False
+    """A cloud worker whose settings give neither price."""
+
+    def priced(self) -> "Profile":
+        """For use under a limit on spending, where an unknown price must not count as free."""
+        read, write = ASSUMED_PRICES
+        return replace(self, input_price=read, output_price=write) if self.unpriced else self
 
     def cost(self, input_tokens: int, output_tokens: int) -> float:
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
@@ -36,3 +51,49 @@ class Profile:
 class Worker:
     profile: Profile
     hosts: tuple[Backend, ...] | tuple[CloudBackend, ...]
+
+
+def profile_of(name: str, worker: WorkerSettings, skipped: str | None = None) -> Profile:
+    local = worker.zone == "local"
+    cloud_api = not local and worker.kind != "cli"
+    origin = _origin(worker)
+    context_tokens = worker.context_tokens or (8_192 if local else 128_000)
+    usual_answer = min(1_024 if local else 4_096, context_tokens // 2)
+    usual_reasoning = 0 if worker.kind == "cli" else 4_096 if local else 25_000
+    return Profile(
+        name=name,
+        zone=worker.zone,
+        model=worker.model or (origin if worker.kind == "cli" else name),
+        vendor=worker.vendor or origin,
+        context_tokens=context_tokens,
+        max_output_tokens=worker.max_output_tokens or usual_answer,
+        timeout_s=worker.timeout_s or (60 if cloud_api else 300),
+        concurrency=worker.concurrency or (16 if cloud_api else 2),
+        tokens_per_second=worker.tokens_per_second or (20 if local else 60),
+        strengths=frozenset(worker.strengths),
+        input_price=worker.input_price or 0,
+        output_price=worker.output_price or 0,
+        skipped=skipped,
+        unpriced=not local and worker.input_price is None and worker.output_price is None,
+        reasoning_tokens=usual_reasoning if worker.reasoning_tokens is None else worker.reasoning_tokens,
+        reasoning_effort=worker.reasoning_effort,
+    )
+
+
+def _origin(worker: WorkerSettings) -> str:
+    if worker.command:
+        return PurePath(worker.command[0]).name
+    return worker.preset or httpx.URL(worker.urls[0]).netloc.decode()
+
+
+def api_key(name: str, worker: WorkerSettings) -> str | None:
+    if worker.api_key_env is None:
+        return None
+    key = secret(worker.api_key_env)
+    if key is None:
+        raise ConfigError(
+            f"Worker {name} needs its key in {worker.api_key_env}. Set that variable or systemd credential."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise ConfigError(f"{worker.api_key_env} holds characters that no key has. Paste the key again.")
+    return key

@@ -3,22 +3,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.routing.fitting import split
-from pipeline.routing.router import Need, Standing, route
+from pipeline.routing.router import Need, WorkerStatus, route
 from pipeline.tasks import CodegenTask, Constraints, LongformTask
 from pipeline.text import estimate_tokens
 from pipeline.workers.worker import Profile
 
 
-def standing(name, zone="cloud", context=100_000, rate=50, **profile):
-    return Standing(Profile(name, zone, "m", name, context, 1000, 60, 1, rate, **profile), rate * 4, rate)
+def status(name, zone="cloud", context=100_000, rate=50, **profile):
+    return WorkerStatus(Profile(name, zone, "m", name, context, 1000, 60, 1, rate, **profile), rate * 4, rate)
 
 
 WORKERS = [
-    standing("local", "local", context=4000, rate=10),
-    standing("coder", strengths=frozenset({"codegen"}), output_price=20),
-    standing("cheap", output_price=1),
-    standing("fast", rate=500, output_price=10, context=8000),
-    standing("bilingual", strengths=frozenset({"chinese"}), output_price=5),
+    status("local", "local", context=4000, rate=10),
+    status("coder", strengths=frozenset({"codegen"}), output_price=20),
+    status("cheap", output_price=1),
+    status("fast", rate=500, output_price=10, context=8000),
+    status("bilingual", strengths=frozenset({"chinese"}), output_price=5),
 ]
 
 

@@ -14,10 +14,10 @@ from config.section import ConfigError
 from config.settings import Settings, load_settings
 from pipeline.messages import Message
 from pipeline.workers.agents.backend import agent_backend
-from pipeline.workers.examine import examine_workers
-from pipeline.workers.profiles import profile_of
+from pipeline.workers.doctor import examine_workers
 from pipeline.workers.protocol import Prompt, Usage, WorkerError
 from pipeline.workers.roster import open_workers
+from pipeline.workers.worker import profile_of
 from tests.workers.support import chunks_of, is_running, served_by, settings_with, text_of, until
 
 BWRAP = shutil.which("bwrap")

@@ -17,11 +17,11 @@ from pipeline.events import Partial
 from pipeline.messages import Message
 from pipeline.request import Request
 from pipeline.workers.embedded.cache import Cache
+from pipeline.workers.embedded.importing import chat_format
 from pipeline.workers.embedded.install import find_ollama
-from pipeline.workers.embedded.template import chat_format
 from pipeline.workers.protocol import Prompt, PromptTooLong, ToolOffer, ToolsUnsupported
 from pipeline.workers.roster import open_workers
-from tests.workers.support import is_running, text_of, until
+from tests.workers.support import backend_of, is_running, text_of, until
 
 pytestmark = pytest.mark.real_model
 
@@ -77,6 +77,22 @@ async def test_it_answers_refuses_and_is_restarted(monkeypatch):
         await until(lambda: backend.server.pid != first and not group_of(first))
         assert "Paris" in await text_of(backend, QUESTION)
     await until(lambda: not group_of(backend.server.pid))
+
+
+async def test_an_ollama_configured_as_openai_refuses_a_long_prompt_and_does_not_cut_it():
+    async with embedded() as own:
+        url = (await own.server.endpoint()).url + "/v1"
+        worker = {
+            "kind": "openai",
+            "zone": "local",
+            "url": url,
+            "model": own.ollama_name,
+            "context_tokens": 512,
+        }
+        async with backend_of(worker) as backend:
+            assert "Paris" in await text_of(backend, QUESTION)
+            with pytest.raises(PromptTooLong):
+                await text_of(backend, Prompt((Message("user", "word " * 5000),), max_tokens=1))
 
 
 @pytest.mark.parametrize("victim", ["serve", "runner"])

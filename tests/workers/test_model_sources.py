@@ -2,8 +2,8 @@ import pytest
 
 from config.section import ConfigError
 from config.settings import load_settings
+from pipeline.workers.embedded.importing import chat_format
 from pipeline.workers.embedded.source import DEFAULT, Source
-from pipeline.workers.embedded.template import chat_format
 
 BUILDS = ["README.md", "m-Q4_K_M.gguf", "m-Q8_0.gguf", "mmproj-Q4_K_M.gguf", "big/m-F16.gguf"]
 

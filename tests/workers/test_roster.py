@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from config.section import ConfigError
 from pipeline.workers import locality
-from pipeline.workers.examine import examine_workers
+from pipeline.workers.doctor import examine_workers
 from pipeline.workers.locality import NotLocal, is_private, require_private_host
 from pipeline.workers.protocol import WorkerError
 from pipeline.workers.roster import open_workers

@@ -6,7 +6,8 @@ import pytest
 from pydantic import ValidationError
 
 from pipeline.events import Partial
-from pipeline.workers.examine import examine_workers
+from pipeline.tasks import Constraints
+from pipeline.workers.doctor import examine_workers
 from pipeline.workers.protocol import Usage
 from tests.fakes.model import Reply
 from tests.pipeline.chat import Chat
@@ -215,7 +216,7 @@ async def test_the_wait_follows_the_slowest_measured_speed(open_chat):
     pool.observe(Usage(1000, 10, read_seconds=1), 1, 1, host)
     assert pool.first_word_timeout(host, 7000) < 400
     pool.observe(Usage(1000, 10, read_seconds=1000), 1000, 1, host)
-    assert pool.standing().read_rate == pytest.approx(1)
+    assert pool.status().read_rate == pytest.approx(1)
     pool.observe(Usage(1000, 10, read_seconds=0.1), 0.1, 1, host)  # The server had it cached.
     assert pool.first_word_timeout(host, 7000) > 7000
 
@@ -230,3 +231,8 @@ async def test_a_budget_stops_a_cloud_worker_that_has_no_prices(open_chat, cloud
         await chat.ask("explain TCP")
     assert len(cloud.requests) == calls
     assert any("no prices" in notice for notice in chat.sluice.notices) == (not prices)
+
+
+async def test_a_tasks_cost_limit_stops_a_cloud_worker_that_has_no_prices(open_chat, cloud):
+    answer = await (await open_chat()).ask("explain TCP", constraints=Constraints(max_cost_usd=0))
+    assert (answer.text, cloud.requests) == ("local answer", [])

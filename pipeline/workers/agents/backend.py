@@ -18,8 +18,7 @@ from pipeline.workers.agents.sandbox import CERTIFICATE_VARIABLES, Sandbox
 from pipeline.workers.answer import AnswerReader
 from pipeline.workers.locality import has_cloud_tag
 from pipeline.workers.protocol import Chunk, Prompt, Quirks, ToolsUnsupported, WorkerError
-from pipeline.workers.servers import api_key
-from pipeline.workers.worker import Profile
+from pipeline.workers.worker import Profile, api_key
 
 _INHERITED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", *CERTIFICATE_VARIABLES)
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy")

@@ -14,12 +14,12 @@ from pipeline.workers.protocol import WorkerError
 OUTPUT_LIMIT = 1 << 20
 
 
-class _Watch(asyncio.SubprocessProtocol):
+class _ProcessEvents(asyncio.SubprocessProtocol):
     """asyncio's Process would wait for stdout to close, which a stray grandchild can put off for ever."""
 
     def __init__(self) -> None:
         self.output = bytearray()
-        self.over = asyncio.Event()
+        self.finished = asyncio.Event()
         self.exited = asyncio.Event()
         self.drained = asyncio.Event()
 
@@ -27,7 +27,7 @@ class _Watch(asyncio.SubprocessProtocol):
         if len(self.output) <= OUTPUT_LIMIT:
             self.output += data
         if len(self.output) > OUTPUT_LIMIT:
-            self.over.set()
+            self.finished.set()
             self.drained.set()
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
@@ -36,15 +36,15 @@ class _Watch(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self.exited.set()
-        self.over.set()
+        self.finished.set()
 
 
 async def run(command: Sequence[str], environment: Mapping[str, str], stdin: bytes) -> str:
     """Returns stdout. It starts in an empty folder. Its stderr is dropped, since it may echo the prompt."""
     with tempfile.TemporaryDirectory(prefix="sluice-agent-", ignore_cleanup_errors=True) as folder:
         try:
-            transport, watch = await asyncio.get_running_loop().subprocess_exec(
-                _Watch,
+            transport, events = await asyncio.get_running_loop().subprocess_exec(
+                _ProcessEvents,
                 *command,
                 stderr=subprocess.DEVNULL,
                 env=environment,
@@ -58,14 +58,14 @@ async def run(command: Sequence[str], environment: Mapping[str, str], stdin: byt
                 pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
                 pipe.write(stdin)
                 pipe.write_eof()
-                await watch.over.wait()
+                await events.finished.wait()
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(transport.get_pid(), signal.SIGKILL)
-                await watch.exited.wait()
-            await watch.drained.wait()
-    if len(watch.output) > OUTPUT_LIMIT:
+                await events.exited.wait()
+            await events.drained.wait()
+    if len(events.output) > OUTPUT_LIMIT:
         raise WorkerError("the agent printed too much")
     if status := transport.get_returncode():
         raise WorkerError(f"the agent ended with status {status}")
-    return watch.output.decode(errors="replace")
+    return events.output.decode(errors="replace")

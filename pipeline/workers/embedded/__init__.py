@@ -1,1 +1,1 @@
-"""The local worker that needs no set-up: an Ollama that Sluice installs, feeds and supervises."""
+"""The local worker that needs no set-up: an Ollama that Sluice installs, gives a model and keeps running."""

@@ -17,7 +17,6 @@ from pipeline.workers.embedded.install import find_ollama, install_ollama
 from pipeline.workers.embedded.server import OllamaServer
 from pipeline.workers.embedded.source import DEFAULT, FALLBACK, NotOnHub, Source
 from pipeline.workers.ollama import OllamaBackend
-from pipeline.workers.profiles import profile_of
 from pipeline.workers.protocol import (
     Chunk,
     EmptyAnswer,
@@ -27,7 +26,7 @@ from pipeline.workers.protocol import (
     WorkerBusy,
     WorkerError,
 )
-from pipeline.workers.worker import Profile
+from pipeline.workers.worker import Profile, profile_of
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +69,7 @@ class EmbeddedBackend:
 
 
 def chosen_source(settings: EmbeddedSettings, cache: Cache) -> Source:
-    """Having once fallen back, it stays there: asking the hub again would need the network."""
+    """Once the fallback model is set up, it stays in use, so that a later start needs no network."""
     if settings.model:
         return Source(settings.model)
     fell_back = cache.has_model(FALLBACK.ollama_name()) and not cache.has_model(DEFAULT.ollama_name())

@@ -70,7 +70,7 @@ class OllamaServer:
     @asynccontextmanager
     async def _spawn(self, address: str) -> AsyncIterator[asyncio.subprocess.Process]:
         theirs, ours = os.pipe()
-        with os.fdopen(theirs) as stdin, os.fdopen(ours, "w") as lifeline:
+        with os.fdopen(theirs) as stdin, os.fdopen(ours, "w") as keep_open:
             process = await asyncio.create_subprocess_exec(
                 *("/bin/sh", "-c", _TIED_TO_STDIN, self.program),
                 stdin=stdin,
@@ -84,7 +84,7 @@ class OllamaServer:
             try:
                 yield process
             finally:
-                lifeline.close()
+                keep_open.close()
                 await process.wait()
 
     def _environment(self, address: str) -> dict[str, str]:

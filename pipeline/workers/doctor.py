@@ -14,18 +14,16 @@ from pipeline.workers.embedded.cache import Cache
 from pipeline.workers.embedded.install import VERSION, find_ollama
 from pipeline.workers.embedded.runtime import chosen_source
 from pipeline.workers.endpoint import Rejected
-from pipeline.workers.hosts import (
+from pipeline.workers.locality import NotLocal
+from pipeline.workers.protocol import Backend, WorkerError
+from pipeline.workers.roster import (
     all_skipped_warning,
-    build_hosts,
     needs_embedded,
     not_local_advice,
     price_warning,
 )
-from pipeline.workers.locality import NotLocal
-from pipeline.workers.profiles import profile_of
-from pipeline.workers.protocol import Backend, WorkerError
 from pipeline.workers.servers import Servers, open_servers
-from pipeline.workers.worker import Profile
+from pipeline.workers.worker import Profile, profile_of
 
 Finding = tuple[bool, str]
 
@@ -38,9 +36,7 @@ async def examine_workers(settings: Settings) -> list[Finding]:
         async with open_servers() as servers:
             for found in await asyncio.gather(*(_examine(settings, servers, each) for each in profiles)):
                 findings += found
-        findings += [
-            (True, warning) for name in settings.workers if (warning := price_warning(settings, name))
-        ]
+        findings += [(True, warning) for each in profiles if (warning := price_warning(settings, each))]
         findings += _examine_skipping(settings, nesting)
         if needs_embedded(settings):
             findings += _examine_embedded(settings)
@@ -56,7 +52,7 @@ def _profiles(settings: Settings, nesting: Nesting) -> list[Profile]:
 async def _examine(settings: Settings, servers: Servers, profile: Profile) -> list[Finding]:
     worker = settings.workers[profile.name]
     try:
-        hosts = await build_hosts(settings, servers, worker, profile)
+        hosts = await servers.hosts(settings, worker, profile)
     except ConfigError as error:
         return [(False, str(error))]
     if profile.skipped:
