@@ -42,7 +42,7 @@ _COUNTED = (
 _YEAR = r"(?:19|20)\d\d\b"
 _AMOUNT = re.compile(
     rf"(?:{_SIGN}) ?-?{_RANGE}{_SCALE}?(?: ?(?:{_UNIT}))?"
-    rf"|(?<![\w.,])(?:{_RANGE}(?:{_SCALE}(?:\d{{1,4}}[千百]?(?!\d))?(?: ?(?:{_UNIT}))?| ?(?:{_UNIT})\d?)"
+    rf"|(?<![\w.])(?<!\d,(?=\d{{3}}))(?:{_RANGE}(?:{_SCALE}(?:\d{{1,4}}[千百]?(?!\d))?(?: ?(?:{_UNIT}))?| ?(?:{_UNIT})\d?)"
     r"|\d{1,3}(?:,\d{3}){1,5}(?:\.\d{1,4})?(?!\d)|\d{1,12}\.\d\d(?![.\d\w]))"
     rf"|\b{_NUMBER_WORD}(?:(?: and |[ -]){_NUMBER_WORD}){{0,9}}"
     rf"(?: (?:{_UNIT}|grand\b)|(?<=illion)|(?<=thousand))"
@@ -50,7 +50,7 @@ _AMOUNT = re.compile(
     rf"(?:(?<=[万亿])[一二三四五六七八九]?(?:{_UNIT})?|(?!(?<=一)[块成])(?:{_UNIT})(?![本员功为长立绩果交]))"
     rf"|(?:{_MONEY_WORD})(?:[ :=是为约在到至了共]|格|资|水|用|"
     r"\b(?:is|was|of|at|to|be|by|about|around|me|us|him|her|them)\b){0,8}"
-    rf"(?!{_YEAR})(?P<labelled>{_RANGE}(?:{_SCALE})?(?: ?(?:{_UNIT}))?)(?![\w/:]|[.,-]\d|{_COUNTED})",
+    rf"(?!{_YEAR})(?P<labelled>{_RANGE}(?:{_SCALE})?(?: ?(?:{_UNIT}))?)(?![\w/:]|[.-]\d|,\d{{3}}|{_COUNTED})",
     re.ASCII,
 )
 _MONEY_TITLE = re.compile(_MONEY_WORD, re.ASCII)

@@ -8,14 +8,20 @@ from dataclasses import dataclass, replace
 from pipeline.guard.amounts import find_amounts
 from pipeline.guard.continuation import continued_findings
 from pipeline.guard.disguises import Undisguised
+from pipeline.guard.normalise import fold
+from pipeline.guard.rule_packs import expand
+from pipeline.guard.rules import compile_pattern
 from pipeline.guard.scanner import Scanner, neutralise
 from pipeline.guard.spans import Cover, merge, widen_to_words
-from pipeline.guard.verdict import Doubt, Finding, Judge, Kind, Level, Opinion, Reason, Verdict
+from pipeline.guard.verdict import SEALED_KINDS, Doubt, Finding, Judge, Kind, Level, Opinion, Reason, Verdict
 
 log = logging.getLogger(__name__)
 
 _SHORT_TEXT = 2_000
 """Up to this length, merging findings takes less time than a hop to a thread."""
+_LABEL_REACH = 32
+_ORDER_LABEL = compile_pattern(expand("<<other_number>>(?:[a-z]{1,4}-)?$"))
+_FIGURES_OR_ORDER = compile_pattern(expand(r"<<other_number>>\d.*|[\d ,.]*\b\d{1,3},\d{3}\b[\d ,.]*"))
 _REASON_OF = {Kind.SECRET: Reason.CREDENTIAL, Kind.ORG: Reason.PARTY, Kind.PERSON: Reason.PARTY}
 
 
@@ -61,7 +67,9 @@ class Guard:
 def _verdict(text: str, scan: _Scan, opinion: Opinion) -> Verdict:
     judged = _in_original(scan, widen_to_words(scan.for_judge.text, _clipped(scan, opinion.findings)))
     # Whatever a judge marks is worth masking, so no finding is below B.
-    judged = [replace(each, level=max(each.level, Level.B)) for each in judged]
+    judged = [
+        _unsealed_if_no_identifier(text, replace(each, level=max(each.level, Level.B))) for each in judged
+    ]
     findings = merge(text, [*scan.findings, *judged])
     level = max(opinion.level, _highest(findings))
     doubt: Doubt | None = None
@@ -103,6 +111,16 @@ def _clipped(scan: _Scan, findings: Iterable[Finding]) -> list[Finding]:
 def _in_original(scan: _Scan, findings: list[Finding]) -> list[Finding]:
     spans = (scan.for_judge.original_span(each.start, each.end) for each in findings)
     return [replace(each, start=start, end=end) for each, (start, end) in zip(findings, spans, strict=True)]
+
+
+def _unsealed_if_no_identifier(text: str, finding: Finding) -> Finding:
+    """A figure or an order's number stays readable for the local model, whatever a judge took it for."""
+    if finding.kind in SEALED_KINDS and finding.kind is not Kind.SECRET:
+        before = fold(text[max(finding.start - _LABEL_REACH, 0) : finding.start])
+        value = fold(text[finding.start : finding.end])
+        if _ORDER_LABEL.search(before.encode()) or _FIGURES_OR_ORDER.fullmatch(value.encode()):
+            return replace(finding, kind=Kind.TERM, level=Level.B)
+    return finding
 
 
 def _highest(findings: list[Finding]) -> Level:

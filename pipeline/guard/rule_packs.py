@@ -21,19 +21,20 @@ _PART = re.compile(r"<<(\w+)>>")
 
 
 @cache
+def _shipped(table: str) -> dict[str, Any]:
+    """Every pack's `[parts]`, or every pack's `[rules]`."""
+    packs = sorted((files("config") / "rules").iterdir(), key=lambda file: file.name)
+    texts = (pack.read_text(encoding="utf-8") for pack in packs if pack.name.endswith(".toml"))
+    return {name: entry for text in texts for name, entry in tomllib.loads(text).get(table, {}).items()}
+
+
+def expand(pattern: str) -> str:
+    """Fills in `<<parts>>`, and joins a pattern that is laid out over several lines."""
+    return _PART.sub(lambda match: f"(?:{expand(_shipped('parts')[match[1]])})", pattern.replace("\n", ""))
+
+
+@cache
 def shipped_rules() -> tuple[Rule, ...]:
-    folder = files("config") / "rules"
-    packs = [
-        tomllib.loads(file.read_text(encoding="utf-8"))
-        for file in sorted(folder.iterdir(), key=lambda file: file.name)
-        if file.name.endswith(".toml")
-    ]
-    parts = {name: part for pack in packs for name, part in pack.get("parts", {}).items()}
-
-    def expand(pattern: str) -> str:
-        """Fills in `<<parts>>`, and joins a pattern that is laid out over several lines."""
-        return _PART.sub(lambda match: f"(?:{expand(parts[match[1]])})", pattern.replace("\n", ""))
-
     def rule(name: str, table: dict[str, Any]) -> Rule:
         converters: dict[str, Callable[[Any], Any]] = {
             "kind": Kind,
@@ -50,7 +51,7 @@ def shipped_rules() -> tuple[Rule, ...]:
         fields = {"level": "A"} | table
         return Rule(name, **{key: converters.get(key, lambda same: same)(fields[key]) for key in fields})
 
-    return tuple(rule(name, table) for pack in packs for name, table in pack.get("rules", {}).items())
+    return tuple(rule(name, table) for name, table in _shipped("rules").items())
 
 
 @cache

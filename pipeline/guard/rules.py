@@ -62,7 +62,11 @@ class Rule:
         while position < len(folded.utf8) and (match := self.pattern.search(folded.utf8, position)):
             position = max(match.end(), match.start() + 1)
             start, end = map(folded.index_of_byte, max(map(match.span, self._value_groups)))
-            if start < end and self._passes_check(folded.text[start:end]) and self._passes_cased(folded, match):
+            if (
+                start < end
+                and self._passes_check(folded.text[start:end])
+                and self._passes_cased(folded, match)
+            ):
                 yield start, end
             elif self.overlapping:
                 position = max(match.start() + 1, match.end() - _LONGEST_OVERLAP)
@@ -82,7 +86,9 @@ class Rule:
         return self.check is None or self.check(value)
 
     def _passes_cased(self, folded: Folded, match: Any) -> bool:
-        return self.cased_check is None or self.cased_check(folded.cased(*map(folded.index_of_byte, match.span())))
+        return self.cased_check is None or self.cased_check(
+            folded.cased(*map(folded.index_of_byte, match.span()))
+        )
 
     @cached_property
     def _value_groups(self) -> list[int]:

@@ -53,8 +53,12 @@ class Scanner:
             if not allowed.contains(finding.start, finding.end)
         ]
         # A rule that knows an address to be a colleague's or an author's overrules the one for any address.
-        at_work = Cover((each.start, each.end) for each in findings if (each.kind, each.level) == (Kind.EMAIL, Level.B))
-        findings = [each for each in findings if each.source != "email" or not at_work.contains(each.start, each.end)]
+        at_work = Cover(
+            (each.start, each.end) for each in findings if (each.kind, each.level) == (Kind.EMAIL, Level.B)
+        )
+        findings = [
+            each for each in findings if each.source != "email" or not at_work.contains(each.start, each.end)
+        ]
         findings += [
             Finding(start, end, text[start:end], *_MEANING[row.kind], "glossary") for start, end, row in terms
         ]

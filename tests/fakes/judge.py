@@ -25,4 +25,8 @@ class ScriptedJudge:
             for name in self.names
             for match in re.finditer(re.escape(name), text, re.IGNORECASE)
         )
-        return replace(opinion, findings=findings, level=max(opinion.level, Level.B if findings else Level.C))
+        return replace(
+            opinion,
+            findings=opinion.findings + findings,
+            level=max(opinion.level, Level.B if findings else Level.C),
+        )

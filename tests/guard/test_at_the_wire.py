@@ -2,6 +2,7 @@
 
 import pytest
 
+from pipeline.guard.verdict import Finding, Kind, Level, Opinion
 from tests.pipeline.chat import Chat, last_message
 
 TAGGED_ID = "".join(chr(0xE0000 + ord(each)) for each in "F228719359")
@@ -24,12 +25,43 @@ async def chat(start):
         ),
         "call 0❾❻❸-221-100",
         f"who is {TAGGED_ID}?",
+        "new mysqli('localhost', 'shop', 'sunflowerpot', 'shop')",
+        "Zk48Q~7b-_Lm~TqeXWnC3Hyr5aPUJd.BV9sfgkRo",
+        "A3-QWMZTK-4H8RLP-XN2VD-7C9BJ-5FGTY-K3W6E",
         "writtenforAcmePumpslastspring",
     ],
 )
 async def test_a_private_value_stays_local(chat, cloud, text):
     answer = await chat.ask(text)
     assert (answer.trace.level, cloud.requests) == ("A", [])
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "placeholder"),
+    [
+        ("Aug 12 10:01:07 falcon kernel: CPU: L2 cache: 512K", "falcon", "[HOST_1]"),
+        ("Uncaught PDOException in /home/kq72mvx/public_html/login.php:31", "kq72mvx", "[PERSON_1]"),
+        ("commit 3f78685\nAuthor: <mei@harbourtools.com>", "mei@harbourtools.com", "[EMAIL_1]"),
+    ],
+)
+async def test_a_host_user_or_author_is_masked(chat, cloud, text, value, placeholder):
+    await chat.ask(text)
+    assert last_message(cloud.requests[0]) == text.replace(value, placeholder)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("SKU-8847 A-12 450", "8847 A-12 450"),
+        ("row 18,870 23,022 859", "18,870 23,022 859"),
+        ("invoice INV-2031-0877", "INV-2031-0877"),
+    ],
+)
+async def test_figures_that_a_judge_takes_for_an_id_stay_readable(chat, local, judge, text, value):
+    mark = Finding(len(text) - len(value), len(text), value, Kind.ID, Level.A, "encoder")
+    judge.opinions[value] = Opinion(Level.A, findings=(mark,))
+    await chat.ask(text)
+    assert last_message(local.requests[0]) == text
 
 
 async def test_a_name_in_colour_is_masked(chat, cloud):

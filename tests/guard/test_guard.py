@@ -1,4 +1,5 @@
 import logging
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.guard import Guard
 from pipeline.guard.scanner import Scanner
-from pipeline.guard.verdict import Finding, Kind, Level, Opinion
+from pipeline.guard.verdict import Finding, Kind, Level, Opinion, Reason
 
 
 @dataclass
@@ -73,3 +74,41 @@ async def test_a_term_counts_from_the_first_message_after_it_is_saved(tmp_path: 
     assert (await guard.judge("quote for Norvane")).level is Level.C
     file.write_text("term,kind\nNorvane,customer\n")
     assert (await guard.judge("quote for Norvane")).level is Level.A
+
+
+@pytest.mark.parametrize(
+    ("text", "opinion", "reasons"),
+    [
+        ("Norvane called from 0912-345-678", Opinion(Level.C), {"party", "identifier"}),
+        ("王小明的密碼是Tiger#2291", Opinion(Level.C), {"credential"}),
+        ("王小明", Opinion(Level.C), set()),
+        (
+            "we are buying Norvane",
+            Opinion(Level.A, reasons=frozenset({Reason.BUSINESS})),
+            {"party", "business"},
+        ),
+        ("Norvane's buyer is ill", Opinion(Level.A), {"party", "personal"}),
+    ],
+)
+async def test_the_rules_add_their_reasons(
+    scanner: Scanner, text: str, opinion: Opinion, reasons: set
+) -> None:
+    assert (await Guard(scanner, ScriptedJudge(opinion)).judge(text)).reasons == reasons
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "worth «$3M», up «9%» to «1.5 million USD»; offer «40-45k» or «two hundred thousand dollars»",
+        "報價«NT$1,200»，折讓«三萬元»，打«八五折»，毛利«三成»，漲«百分之十二»，月薪«48000»，單價«38.5»，«25万»",
+        "the price is «450» from 2024-03-05 at 10:30, for 30 days, in v1.20.3",
+        "Item\t2025\t2026\nRevenue\t«18870»\t«23,022»\nRefunds\t«-450»\t(«320»)",
+        "name,qty,price\nbolt,12,«45»\nnut,3,«7.5»",
+        "一塊去吧，萬一來不及，千萬不要等；三個成員的費用3月繳",
+        "[AMOUNT_100] paid 12 days late, budget 2025, ping 10.20.31.7",
+    ],
+)
+async def test_the_rules_find_amounts_which_raise_no_level(scanner: Scanner, marked: str) -> None:
+    verdict = await Guard(scanner, ScriptedJudge(Opinion(Level.C))).judge(re.sub("[«»]", "", marked))
+    assert [amount.value for amount in verdict.amounts] == re.findall("«(.*?)»", marked)
+    assert verdict.may_leave

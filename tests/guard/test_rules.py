@@ -2,6 +2,8 @@
 
 import random
 import re
+import string
+import uuid
 
 import pytest
 
@@ -47,3 +49,16 @@ def test_the_shortlist_misses_no_rule_in_a_long_and_varied_text() -> None:
     finding_something = [rule for rule in shipped_rules() if any(rule.search(folded))]
     assert len(finding_something) > len(shipped_rules()) / 2
     assert set(finding_something) <= set(shipped_shortlist().of(folded))
+
+
+@pytest.mark.parametrize(
+    "alphabet", [string.ascii_letters + string.digits + "-_", string.ascii_lowercase + string.digits]
+)
+def test_nearly_every_random_key_is_found_and_no_hash_or_id(alphabet: str) -> None:
+    draw = random.Random(0)
+    keys = ["".join(draw.choices(alphabet, k=draw.randint(28, 64))) for _ in range(200)]
+    assert sum(bool(BARE.scan(f"why is {key} refused?")) for key in keys) >= 190
+    others = [draw.randbytes(20).hex() for _ in range(100)] + [
+        uuid.UUID(bytes=draw.randbytes(16)) for _ in range(100)
+    ]
+    assert [other for other in others if BARE.scan(f"why is {other} refused?")] == []

@@ -38,19 +38,22 @@ def machine_made(typed: str) -> bool:
     if len(typed) > _LONGEST_KEY or _PUBLIC_TOKEN.fullmatch(typed) or Undisguised(typed).text != typed:
         return False
     groups = [group for group in re.split(r"[\W_]+", typed) if not _HEXADECIMAL.fullmatch(group)]
+    if len(longest := max(groups, key=len, default="")) >= max(20, len(typed) / 2):
+        typed, groups = longest, [longest]  # The rest is a prefix.
     pieces = [piece for group in groups for piece in _PIECE.findall(group)]
     length = sum(map(len, pieces))
     changes = sum(len(re.findall(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)", group)) for group in groups)
     if length < 15 or 3 * length < 2 * len(typed):
         return False
     if typed.isupper() and len(groups) >= 4 and min(map(len, groups[1:])) >= 4 and "_" not in typed:
-        return changes >= len(groups)
+        return changes >= 4
     if typed.isupper() or typed.islower():
-        longest = max(groups, key=len)
         return len(longest) >= 20 and len(_PIECE.findall(longest)) >= 6 and len(set(longest)) >= 13
     in_words = sum(len(piece) for piece in pieces if len(piece) > 2 and _SYLLABLES.fullmatch(piece))
-    is_choppy = len(pieces) - len(groups) >= 0.27 * length and len(set(typed)) >= min(length * 0.6, 20)
-    return is_choppy and in_words <= length * (0.5 if changes >= 3 else 0.3) and (changes > 0 or length >= 24)
+    is_choppy = len(pieces) - len(groups) >= 0.24 * length and len(set(typed)) >= min(length * 0.6, 20)
+    return (
+        is_choppy and in_words <= length * (0.55 if changes >= 3 else 0.35) and (changes > 0 or length >= 24)
+    )
 
 
 def not_a_field(value: str) -> bool:
