@@ -15,7 +15,7 @@ from pipeline.messages import ToolCall
 from pipeline.request import Request
 from pipeline.sluice import Sluice
 from pipeline.store.traces import Trace
-from pipeline.tools.loop import Gap, ToolAction
+from pipeline.tools.loop import MissingArgument, ToolAction
 from pipeline.tools.picker import NO_TOOL, listing
 from pipeline.tools.schemas import loosened, problem_with
 from pipeline.tools.tool import Tool
@@ -63,7 +63,9 @@ async def _never_run(arguments: Mapping[str, Any], user: str) -> object:
     raise AssertionError("a tool ran without its confirmation")
 
 
-async def by_agent(sluice: Sluice, question: str, offers: list[ToolOffer]) -> ToolCall | Gap | None:
+async def by_agent(
+    sluice: Sluice, question: str, offers: list[ToolOffer]
+) -> ToolCall | MissingArgument | None:
     """Past the intent. No tool is read-only, so the loop stops at the call that it would have confirmed."""
     request = Request("benchmark", "asker", question, history=())
     job = await sluice.responder.intake.judge(
@@ -83,7 +85,7 @@ async def by_plain_prompt(sluice: Sluice, question: str, offers: list[ToolOffer]
     return None if call is None or call.name == NO_TOOL else call
 
 
-def scored(made: ToolCall | Gap | None, offers: list[ToolOffer], truth: Row | None) -> Row:
+def scored(made: ToolCall | MissingArgument | None, offers: list[ToolOffer], truth: Row | None) -> Row:
     """Where no tool fits, making no call is right."""
     if not isinstance(made, ToolCall):
         return {"called": False, "asked": made is not None, "right": truth is None}

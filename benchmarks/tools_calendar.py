@@ -12,7 +12,7 @@ from benchmarks import tools_plain
 from benchmarks.tools_office import DATA, OFFICE, is_right, make_request
 from benchmarks.tools_runs import MODEL, Results, Row, ask_plainly, call_in, throwaway_sluice, watch_calls
 from pipeline.sluice import Sluice
-from pipeline.tools.calendar.wish import Missing
+from pipeline.tools.calendar.request import Missing
 from pipeline.tools.words import word_set
 
 _LABEL_KEYS = word_set("say book move cancel told list rooms ask refuse minutes guests room event")

@@ -12,7 +12,7 @@ from pipeline.request import Request
 from pipeline.sluice import Sluice
 from pipeline.tools.calendar.embedded import EmbeddedCalendar
 from pipeline.tools.calendar.event import Calendar, Event, Person
-from pipeline.tools.calendar.wish import Wish
+from pipeline.tools.calendar.request import CalendarRequest
 from pipeline.tools.pending import PendingActions
 
 DATA = Path(__file__).parent / "tools_data"
@@ -73,11 +73,11 @@ async def make_request(sluice: Sluice, text: str) -> tuple[Answer, Outcome]:
         told = [name for name, user in USERS.items() if user in {each.user for each in done.notifications}]
         return answer, changes(await everything(calendar), told)
     pending = await PendingActions(sluice.store.pending, 1).get(answer.trace.id)
-    if pending is None or not isinstance(wish := pending.plan, Wish):
+    if pending is None or not isinstance(request := pending.plan, CalendarRequest):
         return answer, {}
-    if wish.missing:
-        return answer, {"ask": wish.missing}
-    if wish.tool == "list_events":
+    if request.missing:
+        return answer, {"ask": request.missing}
+    if request.tool == "list_events":
         return answer, {"list": [each.title for each in EVENTS if f"“{each.title}”" in answer.text]}
     return answer, {"rooms": [room for room in OFFICE["tools"]["rooms"] if f"- {room}" in answer.text]}
 

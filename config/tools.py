@@ -1,10 +1,11 @@
 """Settings for the calendar and a company's own tools."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, WrapValidator, model_validator
 
 from config.section import ConfigPath, Section
 from config.workers import Command, ServerUrl, VariableName
@@ -21,6 +22,11 @@ def _known_zone(name: str) -> str:
         raise ValueError("give an IANA time zone, such as Asia/Taipei") from None
 
 
+def _keeping_last_slash(text: object, validate: Callable[[object], str]) -> str:
+    """Some MCP servers answer at `/mcp/` and not at `/mcp`."""
+    return validate(text) + "/" * str(text).endswith("/")
+
+
 class CalDavSettings(Section):
     url: ServerUrl
     """One calendar collection inside the company, which holds everybody's bookings."""
@@ -35,7 +41,7 @@ class McpSettings(Section):
     """A server that Sluice starts, and talks to over stdio."""
     folder: ConfigPath = Field(default=Path(), validate_default=True)
     """Where `command` runs."""
-    url: ServerUrl | None = None
+    url: Annotated[ServerUrl, WrapValidator(_keeping_last_slash)] | None = None
     """A streamable HTTP server inside the company, in place of `command`."""
     allow: list[str] = Field(min_length=1)
     """The tools that exist for the bot. The server's others are never offered or called."""

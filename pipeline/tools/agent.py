@@ -1,37 +1,37 @@
-"""The tool agent: decides whether a request is for a tool, and keeps what waits for the asker."""
+"""Passes a message to the calendar or the company's tools, and stores what waits for the asker's reply."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import tzlocal
 
 from config.section import ConfigError
 from config.settings import Settings
 from config.tools import ToolSettings
 from pipeline.guard.guard import Guard
-from pipeline.guard.verdict import Intent
 from pipeline.job import Draft, Job
 from pipeline.policy.relay import RelayGate
 from pipeline.request import Refusal
 from pipeline.routing.dispatcher import Dispatcher
+from pipeline.store.colleagues import Colleagues
 from pipeline.store.store import Store
-from pipeline.tools.calendar import cues
+from pipeline.tools.calendar import keywords
 from pipeline.tools.calendar.changes import Changes
-from pipeline.tools.calendar.desk import CalendarDesk
 from pipeline.tools.calendar.embedded import EmbeddedCalendar
 from pipeline.tools.calendar.event import Calendar
-from pipeline.tools.calendar.recognition import speaks_of_meetings
-from pipeline.tools.calendar.wish import Change, Wish
-from pipeline.tools.company import CompanyTools
+from pipeline.tools.calendar.handler import CalendarHandler
+from pipeline.tools.calendar.request import CalendarRequest, Change
+from pipeline.tools.company import CompanyTools, Writer
 from pipeline.tools.confirmations import Confirmations, buttons_for
-from pipeline.tools.loop import Gap, Loop, ToolAction
+from pipeline.tools.loop import MissingArgument, ToolAction, ToolLoop
 from pipeline.tools.pending import Pending, PendingActions, Plan
 from pipeline.tools.picker import Picker
-from pipeline.tools.times.reading import plain
+from pipeline.tools.times.reading import normalise
 from pipeline.tools.tool import ToolFailed
 from pipeline.tools.toolbox import Ranking, Similarity, Toolbox
-from pipeline.tools.writer import Writer
-from pipeline.tools.zones import Zones
 
 LONGEST_REQUEST = 1000
 _Outcome = tuple[Draft, Plan | None]
@@ -39,88 +39,111 @@ _Outcome = tuple[Draft, Plan | None]
 
 @dataclass(frozen=True)
 class ToolAgent:
-    desk: CalendarDesk
+    calendar: CalendarHandler
     company: CompanyTools
     pending: PendingActions
     confirmations: Confirmations
-    zones: Zones
+    colleagues: Colleagues
+    default_zone: ZoneInfo
     notices: list[str]
-    """For the operator, at start."""
+    """Problems with the settings, shown to the operator at start."""
 
     async def respond(self, job: Job) -> Draft | None:
-        """None for an ordinary question."""
+        """None if the message is not for a tool. The judge's intent decides that, or `/do`."""
         request = job.request
         if request.press and request.press.kind in ("confirm", "cancel"):
             return await self.confirmations.press(job, request.press)
-        intent = job.verdict.intent
-        if intent in ("query", "tool") and await self.desk.recognises(job, self.zones):
-            intent = "calendar"
-        if intent == "calendar":
-            job.keep_local("tools")
-        is_wanted = request.mode == "do" or intent in ("calendar", "tool")
+        is_wanted = request.mode == "do" or job.verdict.intent in ("calendar", "tool")
         earlier = outcome = None
         if 0 < len(request.text.strip()) <= LONGEST_REQUEST:
-            if earlier := await self.pending.just_asked(job):
-                outcome = await self._follow_up(job, intent, earlier)
+            if earlier := await self.pending.left_open(job):
+                outcome = await self._follow_up(job, earlier)
             if is_wanted and not outcome:
-                outcome = await self._new_request(job, intent, earlier)
+                outcome = await self._new_request(job, earlier)
         if outcome:
-            return await self._await_the_asker(job, *outcome)
+            return await self._store_pending(job, *outcome)
         if is_wanted or (earlier and isinstance(earlier.plan, Change | ToolAction)):
-            _say_that_nothing_ran(job)
+            _report_nothing_ran(job)
         return None
 
-    async def _await_the_asker(self, job: Job, draft: Draft, plan: Plan | None) -> Draft:
+    async def _now(self, job: Job) -> datetime:
+        """When the message was sent, in its chat's zone: "tomorrow" must not shift while it is queued."""
+        name = await self.colleagues.timezone(job.request.chat)
+        return datetime.fromtimestamp(job.request.received_at, ZoneInfo(name) if name else self.default_zone)
+
+    async def _store_pending(self, job: Job, draft: Draft, plan: Plan | None) -> Draft:
         if plan:
             await self.pending.add(job, plan)
         needs_a_press = isinstance(plan, Change | ToolAction)
         return replace(draft, buttons=buttons_for(job.trace.id)) if needs_a_press else draft
 
-    async def _follow_up(self, job: Job, intent: Intent, earlier: Pending) -> _Outcome | None:
-        plan, text, now = earlier.plan, plain(job.request.text), await self.zones.now(job.request)
-        is_awaited = not isinstance(plan, Wish) or plan.missing is not None
-        if is_awaited and cues.NEVER_MIND.fullmatch(text):
+    async def _follow_up(self, job: Job, earlier: Pending) -> _Outcome | None:
+        """None if the message does not answer, correct or drop what the asker's last message left open."""
+        plan, intent = earlier.plan, job.verdict.intent
+        text, now = normalise(job.request.text), await self._now(job)
+        is_awaited = not isinstance(plan, CalendarRequest) or plan.missing is not None
+        if is_awaited and keywords.NEVER_MIND.fullmatch(text):
             await self.pending.settle(earlier.id, "cancelled", job.trace.id)
             return Draft(job.say("tools.cancelled"), private=True), None
-        if isinstance(plan, Gap):
-            # Its placeholders mean nothing in another conversation.
+        if isinstance(plan, MissingArgument):
+            # The stored request holds placeholders, which only its own conversation can restore.
             is_here = earlier.chat == job.request.chat
             is_answer = is_here and intent in ("query", "tool") and "?" not in text
             return await self.company.respond(job, now, plan) if is_answer else None
         if isinstance(plan, ToolAction):
-            if not cues.YES.fullmatch(text):
+            if not keywords.YES.fullmatch(text):
                 return None
             return Draft(job.say("tools.press_confirm"), buttons=buttons_for(earlier.id), private=True), None
-        if (wish := self.desk.follow_up(await self.desk.hear(job, now), plan)) is None:
+        if (request := self.calendar.follow_up(await self.calendar.parse(job, now), plan)) is None:
             return None
-        outcome = await self.desk.grant(job, wish, now)
+        outcome = await self.calendar.handle(job, request, now)
         if intent != "calendar" and _narrows_nothing(plan, outcome[1]):
             return None
-        # The old Confirm must not work beside the new one.
+        # The corrected request gets a new Confirm button, so the old one must stop working.
         await self.pending.settle(earlier.id, "cancelled", job.trace.id)
         return outcome
 
-    async def _new_request(self, job: Job, intent: Intent, earlier: Pending | None) -> _Outcome | None:
-        now = await self.zones.now(job.request)
+    async def _new_request(self, job: Job, earlier: Pending | None) -> _Outcome | None:
+        intent, now = job.verdict.intent, await self._now(job)
         if intent != "calendar" and (outcome := await self.company.respond(job, now)):
             return outcome
-        said = await self.desk.hear(job, now)
-        may_be_calendar = self.desk.settings.calendar and (intent != "tool" or speaks_of_meetings(said))
-        shown = earlier.plan if earlier and isinstance(earlier.plan, Wish) else None
-        if may_be_calendar and (wish := await self.desk.wish(job, said, shown)):
-            return await self.desk.grant(job, wish, now)
+        parsed = await self.calendar.parse(job, now)
+        if job.request.mode == "do":
+            # This is how the asker overrules the judge.
+            is_for_calendar = intent != "tool" or bool(parsed.room or keywords.SUBJECT.search(parsed.text))
+        else:
+            is_for_calendar = intent == "calendar"
+            if (
+                is_for_calendar
+                and _refers_to_an_answer(job)
+                and not await self.calendar.is_named(job, parsed)
+            ):
+                return None
+        if not is_for_calendar:
+            return None
+        job.keep_local("tools")
+        shown = earlier.plan if earlier and isinstance(earlier.plan, CalendarRequest) else None
+        if request := await self.calendar.interpret(job, parsed, shown):
+            return await self.calendar.handle(job, request, now)
         return await self.company.respond(job, now) if intent == "calendar" else None
+
+
+def _refers_to_an_answer(job: Job) -> bool:
+    """Whether the message leans on an answer that no tool gave, as an edit of a draft does."""
+    own = (turn for turn in reversed(job.conversation.turns) if turn.user == job.request.user)
+    last = next((turn for turn in own if turn.trace != job.trace.id), None)
+    return bool(job.verdict.leans and last and last.answer and not last.private)
 
 
 def _narrows_nothing(before: Plan, after: Plan) -> bool:
     """After "Which one?", a message that fits none of the events is about something else."""
-    if not (isinstance(before, Wish) and isinstance(after, Wish)):
+    if not (isinstance(before, CalendarRequest) and isinstance(after, CalendarRequest)):
         return False
     return before.missing == after.missing == "which" and set(after.shown) >= set(before.shown)
 
 
-def _say_that_nothing_ran(job: Job) -> None:
-    """The ordinary model answers next, and may well say "Done!"."""
+def _report_nothing_ran(job: Job) -> None:
+    """A model without tools answers next, and may claim to have done what was asked."""
     if job.request.mode == "do":
         is_long = len(job.request.text.strip()) > LONGEST_REQUEST
         raise Refusal("tools.too_long" if is_long else "tools.no_tool", limit=f"{LONGEST_REQUEST:,}")
@@ -139,31 +162,32 @@ async def open_tools(
     own, scanner = settings.tools, guard.scanner
     _check_workers(own, dispatcher)
     colleagues = store.colleagues
-    zones = Zones(colleagues, own.timezone)
+    zone = ZoneInfo(own.timezone) if own.timezone else tzlocal.get_localzone()
     async with AsyncExitStack() as stack:
         calendar: Calendar = EmbeddedCalendar(store.calendar_events)
         notices = []
         if own.caldav:
             from pipeline.tools.calendar.caldav import CalDavCalendar  # Slow to import.
 
-            calendar = CalDavCalendar(own.caldav, zones.default, own.timeout_s)
+            calendar = CalDavCalendar(own.caldav, zone, own.timeout_s)
             stack.push_async_callback(calendar.aclose)
-            notices += await _calendar_problems(calendar, datetime.now(zones.default))
+            notices += await _calendar_problems(calendar, datetime.now(zone))
         toolbox = Toolbox(own)
         stack.push_async_callback(toolbox.aclose)
         picker = Picker(dispatcher, own.picker)
         changes = Changes(calendar, colleagues, scanner, relay)
         ranking = Ranking(similarity, own.min_similarity)
         company = CompanyTools(
-            toolbox, ranking, Loop(picker, scanner), Writer(dispatcher, own.writer), scanner
+            toolbox, ranking, ToolLoop(picker, scanner), Writer(dispatcher, own.writer), scanner
         )
         pending = PendingActions(store.pending, own.confirm_minutes)
         yield ToolAgent(
-            CalendarDesk(own, calendar, changes, colleagues, picker, scanner),
+            CalendarHandler(own, calendar, changes, colleagues, picker, scanner),
             company,
             pending,
             Confirmations(pending, changes, company, scanner, store.conversations),
-            zones,
+            colleagues,
+            zone,
             [*notices, *await toolbox.problems()],
         )
 
@@ -181,6 +205,6 @@ async def _calendar_problems(calendar: Calendar, now: datetime) -> list[str]:
     except ToolFailed as failure:
         return [
             f"The CalDAV server cannot be used ({failure}). Check that tools.caldav.url is a calendar "
-            "collection at a private address, and its username and password."
+            "collection at a private address, its username and password, and SSL_CERT_FILE for your own CA."
         ]
     return []

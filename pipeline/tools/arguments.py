@@ -1,4 +1,4 @@
-"""Keeps of a model's arguments only what the conversation or a tool's result bears out."""
+"""Drops the arguments that a model invented: each value must come from the conversation or a result."""
 
 import math
 import re
@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import chain, repeat
 from typing import Any
 
 from pipeline.tools.schemas import is_date, without_null
-from pipeline.tools.times.numbers import CHINESE, ENGLISH, number
-from pipeline.tools.times.reading import plain, read_time
+from pipeline.tools.times.patterns import CHINESE, ENGLISH, number
+from pipeline.tools.times.reading import normalise, read_time
 from pipeline.tools.times.when import HOUR, NoSuchTime, When
 from pipeline.tools.tool import Json
 from pipeline.tools.words import content_words, find
@@ -35,7 +36,7 @@ class Evidence:
 
     @cached_property
     def text(self) -> str:
-        return plain(f"{self.context}\n{self.request}")
+        return normalise(f"{self.context}\n{self.request}")
 
     @cached_property
     def words(self) -> set[str]:
@@ -73,7 +74,13 @@ def _grounded(name: str, value: Any, schema: Mapping[str, Any], evidence: Eviden
     if isinstance(value, dict):
         return ground(value, schema, evidence) or None
     if isinstance(value, list):
-        items = (_grounded(name, each, without_null(schema.get("items")), evidence) for each in value)
+        schemas = chain(schema.get("prefixItems", ()), repeat(schema.get("items")))
+        items = [
+            _grounded(name, each, without_null(own), evidence)
+            for each, own in zip(value, schemas, strict=False)
+        ]
+        if "prefixItems" in schema and None in items:
+            return None  # Leaving one value out of a tuple would shift the others.
         return [each for each in items if each is not None] or None
     if isinstance(value, int | float):
         return value if any(math.isclose(abs(value), each) for each in evidence.numbers) else None

@@ -9,12 +9,11 @@ from pipeline.job import Draft, Job
 from pipeline.request import Button, Refusal
 from pipeline.store.conversations import Conversations
 from pipeline.tools.calendar.changes import Changes
-from pipeline.tools.calendar.wish import Change, Wish
+from pipeline.tools.calendar.request import CalendarRequest, Change
 from pipeline.tools.company import CompanyTools
 from pipeline.tools.loop import ToolAction
+from pipeline.tools.output import redact, redact_markdown, shortened
 from pipeline.tools.pending import Pending, PendingActions
-from pipeline.tools.results import shortened
-from pipeline.tools.sealing import seal, seal_markdown
 from pipeline.tools.tool import Report, ToolFailed
 
 
@@ -36,11 +35,11 @@ class Confirmations:
         self._company = company
         self._scanner = scanner
         self._conversations = conversations
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def press(self, job: Job, button: Button) -> Draft:
-        # Presses take turns, so an action found running is one that a crash or /stop cut off.
-        async with self._turns.setdefault(button.ref, asyncio.Lock()):
+        # One press at a time, so an action still marked as running was cut off by a crash or /stop.
+        async with self._locks.setdefault(button.ref, asyncio.Lock()):
             pending = await self._pending.get(button.ref)
             request = job.request
             if pending is None or not isinstance(pending.plan, Change | ToolAction):
@@ -51,7 +50,7 @@ class Confirmations:
             if is_stale or not pending.is_open_to(request.chat):
                 raise Refusal("stale_button")
             job.raise_to_a("tools")
-            await self._learn_what_was_typed(job, pending.id)
+            await self._copy_typed_values(job, pending.id)
             try:
                 report = await self._settle(job, button, pending, pending.plan)
             except ToolFailed:
@@ -85,17 +84,17 @@ class Confirmations:
             )
         report = await self._changes.carry_out(job, plan, again=again)
         if plan.new and report.files:
-            await self._pending.add(job, Wish("list_events", shown=(plan.new.id,)))
+            await self._pending.add(job, CalendarRequest("list_events", shown=(plan.new.id,)))
         return report
 
-    async def _learn_what_was_typed(self, job: Job, asked_in: str) -> None:
-        """A press may come in another conversation, which knows neither the names nor the secrets."""
+    async def _copy_typed_values(self, job: Job, asked_in: str) -> None:
+        """A request made in a group is confirmed in private, whose vault lacks the values that were typed."""
         origin = await self._conversations.find(asked_in)
         if origin and origin[0].id != job.conversation.id:
             typed = "\n".join(origin[0].vault.typed_values())
             job.vault.admit(typed, origin[0].vault.find(typed))
 
     async def _draft(self, job: Job, report: Report) -> Draft:
-        notifications = [(to, await seal(self._scanner, job, text)) for to, text in report.notifications]
-        text = shortened(await seal_markdown(self._scanner, job, report.text))
+        notifications = [(to, await redact(self._scanner, job, text)) for to, text in report.notifications]
+        text = shortened(await redact_markdown(self._scanner, job, report.text))
         return Draft(text, private=True, files=report.files, notifications=tuple(notifications))

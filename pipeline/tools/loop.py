@@ -9,10 +9,9 @@ from pipeline.guard.scanner import Scanner
 from pipeline.job import Job
 from pipeline.messages import Message, ToolCall, ToolResult
 from pipeline.tools.arguments import Evidence, ground, missing_from
+from pipeline.tools.output import compact, folded, redact, shortened
 from pipeline.tools.picker import Menu, Picker
-from pipeline.tools.results import compact, folded, shortened
 from pipeline.tools.schemas import problem_with
-from pipeline.tools.sealing import seal
 from pipeline.tools.tool import Json, Tool, ToolFailed
 from pipeline.tools.words import content_words
 
@@ -30,13 +29,14 @@ class ToolAction:
 
 
 @dataclass(frozen=True, repr=False)
-class Gap:
+class MissingArgument:
     """A call that waits for a required value."""
 
     request: str
     tool: str
     name: str
     kind: Literal["gap"] = "gap"
+    """Names the type in the database, so it cannot change."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,10 +50,10 @@ class Exchange:
 
 
 @dataclass(repr=False)
-class Run:
+class ToolRun:
     request: str
     exchanges: list[Exchange] = field(default_factory=list)
-    next: ToolAction | Gap | None = None
+    next: ToolAction | MissingArgument | None = None
 
     @property
     def messages(self) -> list[Message]:
@@ -65,18 +65,20 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Loop:
+class ToolLoop:
     picker: Picker
     scanner: Scanner
 
-    async def run(self, job: Job, tools: Sequence[Tool], now: datetime, gap: Gap | None = None) -> Run:
+    async def run(
+        self, job: Job, tools: Sequence[Tool], now: datetime, waiting: MissingArgument | None = None
+    ) -> ToolRun:
         """Runs read-only tools until the model has enough, wants to write, or lacks a value."""
-        run = Run(f"{gap.request}\n{gap.name}: {job.question}" if gap else job.question)
+        run = ToolRun(f"{waiting.request}\n{waiting.name}: {job.question}" if waiting else job.question)
         by_name = {tool.offer.name: tool for tool in tools}
         for number in range(ROUNDS):
-            resumes = gap is not None and number == 0
-            only = [gap.tool] if gap and resumes else _open_after_results(run, tools)
-            menu = Menu([tool.offer for tool in tools], only=only, may_decline=not resumes)
+            resumes = waiting is not None and number == 0
+            only = [waiting.tool] if waiting and resumes else _tools_allowed_next(run, tools)
+            menu = Menu([tool.offer for tool in tools], only=only)
             if (picked := await self.picker.pick(job, menu, run.messages)) is None:
                 break
             job.raise_to_a("tools")
@@ -86,9 +88,10 @@ class Loop:
             if any(replace(each.call, id=call.id) == call for each in run.exchanges):
                 break
             if missing := missing_from(arguments, tool.offer.parameters):
-                # Once something was found, a second tool with nothing to go on is the model rambling.
-                if not (tool.read_only and any(each.outcome == "ok" for each in run.exchanges)):
-                    run.next = Gap(run.request, call.name, missing[0])
+                # After a good result, a further lookup with no arguments is the model's mistake.
+                is_stray = tool.read_only and any(each.outcome == "ok" for each in run.exchanges)
+                if not is_stray and (resumes or await self._is_wanted(job, run, tool)):
+                    run.next = MissingArgument(run.request, call.name, missing[0])
                 break
             real = _restored(job, arguments)
             if problem := problem_with(real, tool.offer.parameters):
@@ -100,6 +103,12 @@ class Loop:
                 break
         return run
 
+    async def _is_wanted(self, job: Job, run: ToolRun, tool: Tool) -> bool:
+        """A small model calls the nearest tool when none fits, so it is asked again before the user is."""
+        name = content_words(tool.offer.name)
+        is_named = bool(name) and name <= content_words(run.request)
+        return is_named or await self.picker.fits(job, tool.offer, run.request)
+
     async def _execute(self, job: Job, tool: Tool, call: ToolCall, arguments: Json) -> Exchange:
         try:
             return await self._exchange(job, call, await tool.run(arguments, job.request.user), "ok")
@@ -109,11 +118,14 @@ class Loop:
     async def _exchange(
         self, job: Job, call: ToolCall, result: object, outcome: Literal["ok", "failed", "invalid"]
     ) -> Exchange:
-        return Exchange(call, shortened(await seal(self.scanner, job, compact(result))), result, outcome)
+        return Exchange(call, shortened(await redact(self.scanner, job, compact(result))), result, outcome)
 
 
-def _open_after_results(run: Run, tools: Sequence[Tool]) -> list[str]:
-    """A result cannot bring on a write: a word of the request must point at it, and not at the lookup."""
+def _tools_allowed_next(run: ToolRun, tools: Sequence[Tool]) -> list[str]:
+    """Keeps text inside a result from causing a write.
+
+    After a lookup, a writing tool is offered only if it matches a further word of the request.
+    """
 
     def words(tool: Tool) -> set[str]:
         return content_words(f"{tool.offer.name} {tool.offer.description}")
@@ -123,7 +135,7 @@ def _open_after_results(run: Run, tools: Sequence[Tool]) -> list[str]:
     return [tool.offer.name for tool in tools if not called or tool.read_only or words(tool) & unexplained]
 
 
-def _evidence(job: Job, run: Run, now: datetime) -> Evidence:
+def _evidence(job: Job, run: ToolRun, now: datetime) -> Evidence:
     earlier = [message.content for turn in job.history for message in turn]
     # An error may quote the very value that the model invented.
     results = [each.seen for each in run.exchanges if each.outcome == "ok"]

@@ -10,7 +10,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from config.tools import McpSettings
-from pipeline.tools.schemas import self_contained
+from pipeline.guard.cleaning import clean
+from pipeline.tools.output import cleaned
+from pipeline.tools.schemas import normalised_schema
 from pipeline.tools.tool import NoReply, Tool, ToolFailed, Unreachable, required_secret
 from pipeline.workers.locality import require_private_request
 from pipeline.workers.protocol import ToolOffer
@@ -66,7 +68,7 @@ class McpServer:
             listed = [*listed, *page.tools]
         self.tools = [
             Tool(
-                ToolOffer(each.name, each.description or each.name, self_contained(each.input_schema)),
+                ToolOffer(each.name, each.description or each.name, normalised_schema(each.input_schema)),
                 each.name in self.settings.read_only,
                 partial(self._call, each.name),
             )
@@ -107,12 +109,15 @@ class McpServer:
                 transport = stdio_client(program, silence)
             else:
                 hooks = {"request": [require_private_request]}
+                # Proxy variables are ignored, but SSL_CERT_FILE is not: a company may run its own authority.
+                tls = httpx2.create_ssl_context()
                 http = httpx2.AsyncClient(
-                    headers=self._headers, timeout=None, trust_env=False, event_hooks=hooks
+                    headers=self._headers, timeout=None, verify=tls, trust_env=False, event_hooks=hooks
                 )
                 await stack.enter_async_context(http)
                 transport = streamable_http_client(str(self.settings.url), http_client=http)
-            yield await stack.enter_async_context(Client(transport))
+            # The SDK checks a result with Python's patterns, and fails on JavaScript's after the tool ran.
+            yield await stack.enter_async_context(Client(transport, validate_tool_results=False))
 
     async def _call(self, name: str, arguments: Mapping[str, Any], user: str) -> object:
         client = await self.connect()
@@ -124,8 +129,8 @@ class McpServer:
             log.warning("An MCP call broke off", extra={"server": self.name, "error": type(error).__name__})
             raise NoReply("the server did not answer") from None
         if result.is_error:
-            raise ToolFailed(" ".join(_texts(result)))
-        return _content(result)
+            raise ToolFailed(clean(" ".join(_texts(result))))
+        return cleaned(_content(result))
 
 
 def _texts(result: "CallToolResult") -> list[str]:

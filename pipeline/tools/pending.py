@@ -9,11 +9,11 @@ from pydantic import Field, TypeAdapter
 
 from pipeline.job import Job
 from pipeline.store.pending_rows import PendingRow, PendingRows, State
-from pipeline.tools.calendar.wish import Change, Wish
-from pipeline.tools.loop import Gap, ToolAction
+from pipeline.tools.calendar.request import CalendarRequest, Change
+from pipeline.tools.loop import MissingArgument, ToolAction
 from pipeline.tools.tool import Report
 
-Plan = Change | ToolAction | Wish | Gap
+Plan = Change | ToolAction | CalendarRequest | MissingArgument
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,22 +49,22 @@ class PendingActions:
         return TypeAdapter(Report)
 
     async def add(self, job: Job, plan: Plan) -> None:
-        """Under the job's trace. Handling the job again after a crash never reopens what was settled."""
+        """Stored under the job's trace, so a job repeated after a crash cannot reopen a settled action."""
         expires_at = max(time.time(), job.request.received_at) + self._seconds
         await self._rows.add(job.trace.id, job.request.chat, expires_at, self._plans.dump_json(plan).decode())
 
     async def get(self, id: str) -> Pending | None:
         return self._pending(await self._rows.get(id))
 
-    async def just_asked(self, job: Job) -> Pending | None:
+    async def left_open(self, job: Job) -> Pending | None:
         """What the asker's previous message left open."""
         request = job.request
-        if not job.conversation.stays_local and request.chat != request.user:
+        if not job.conversation.stays_local and not request.private_chat:
             return None
         own = [turn for turn in job.conversation.turns if turn.user == request.user]
         last = next((turn for turn in reversed(own) if turn.trace != job.trace.id), None)
         # What is asked in a group is answered in the asker's own chat.
-        elsewhere = (request.chat, last.at if last else 0) if request.chat == request.user else None
+        elsewhere = (request.chat, last.at if last else 0) if request.private_chat else None
         row = await self._rows.newest_open(
             request.user,
             job.trace.id,
@@ -75,7 +75,7 @@ class PendingActions:
         return self._pending(row)
 
     async def settle(self, id: str, state: Literal["running", "cancelled"], by: str) -> bool:
-        """True for exactly one caller."""
+        """Ends the wait. Of several callers, exactly one gets True."""
         return await self._rows.settle(id, state, by)
 
     async def finish(self, id: str, report: Report, by: str) -> None:

@@ -1,14 +1,17 @@
 """Asks a local model which tool to call: natively where it can, else as schema-bound JSON."""
 
 import json
+import tomllib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
 
 from pipeline.job import Job
 from pipeline.messages import Message, ToolCall
 from pipeline.routing.call import Call, Completion
 from pipeline.routing.dispatcher import Dispatcher
-from pipeline.tools.prompts import prompts
 from pipeline.tools.schemas import loosened, signature
 from pipeline.tools.tool import Json
 from pipeline.workers.protocol import ToolOffer, ToolsUnsupported
@@ -23,7 +26,7 @@ class Menu:
     examples: Sequence[Message] = ()
     """For a model without native tool calls."""
     only: Collection[str] = ()
-    """Narrows the choice. The prompt stays the same, so the server's cache of it still hits."""
+    """Narrows the choice. The prompt stays the same, so that the model server can reuse its cache."""
     may_decline: bool = True
     with_history: bool = True
 
@@ -38,16 +41,7 @@ class Picker:
         """None if the model wants no tool, or names one that is not on offer. Raises NoAnswer."""
         tools = [replace(tool, parameters=loosened(tool.parameters)) for tool in menu.tools]
         open_to = tuple(tool for tool in tools if not menu.only or tool.name in menu.only)
-        call = Call(
-            "pick_tool",
-            prompts()["native"],
-            tuple(messages),
-            with_history=menu.with_history,
-            local_only=True,
-            prefer=self._worker,
-            temperature=0,
-            max_tokens=_LONGEST_CALL_TOKENS,
-        )
+        call = self._call(prompts()["native"], messages, with_history=menu.with_history)
         if completion := await self._natively(job, replace(call, tools=open_to)):
             picked = next(iter(completion.tool_calls), None)
         else:
@@ -57,6 +51,30 @@ class Picker:
             call = replace(call, system=system, messages=asked, schema=schema)
             picked = parse_call((await self._dispatcher.run(job, call)).text)
         return picked if picked and any(tool.name == picked.name for tool in open_to) else None
+
+    async def fits(self, job: Job, tool: ToolOffer, request: str) -> bool:
+        """Whether the model holds that this one tool does what is asked. Raises NoAnswer."""
+        prompt = prompts()["fits"]
+        messages = []
+        for each in prompt["examples"]:
+            answer = json.dumps({"fits": each["fits"]})
+            messages += [Message("user", prompt["question"].format(**each)), Message("assistant", answer)]
+        question = prompt["question"].format(tool=f"{tool.name}: {tool.description}", request=request)
+        schema = {"type": "object", "properties": {"fits": {"type": "boolean"}}, "required": ["fits"]}
+        call = self._call(prompt["system"], [*messages, Message("user", question)], with_history=False)
+        return "true" in (await self._dispatcher.run(job, replace(call, schema=schema))).text
+
+    def _call(self, system: str, messages: Sequence[Message], *, with_history: bool) -> Call:
+        return Call(
+            "pick_tool",
+            system,
+            tuple(messages),
+            with_history=with_history,
+            local_only=True,
+            prefer=self._worker,
+            temperature=0,
+            max_tokens=_LONGEST_CALL_TOKENS,
+        )
 
     async def _natively(self, job: Job, call: Call) -> Completion | None:
         first = self._dispatcher.usable(job, call)[:1]
@@ -89,3 +107,8 @@ def _call_schema(tools: Sequence[ToolOffer], *, may_decline: bool) -> Json:
 
     calls = [one_of(tool={"const": tool.name}, arguments=tool.parameters) for tool in tools]
     return {"anyOf": [*calls, one_of(tool={"const": NO_TOOL})] if may_decline else calls}
+
+
+@cache
+def prompts() -> dict[str, Any]:
+    return tomllib.loads((files("config") / "prompts" / "tools.toml").read_text(encoding="utf-8"))

@@ -1,6 +1,7 @@
-"""A tool's JSON schema: made self-contained, checked, and put briefly for a small model."""
+"""A tool's JSON schema: brought into one dialect, checked, and simplified for a small model."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,27 +9,62 @@ from pipeline.tools.tool import Json
 from pipeline.workers.protocol import ToolOffer
 
 _DEEPEST_REFERENCE = 4
+_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas")
+_DATA_KEYWORDS = ("enum", "const", "default", "examples")
+_NOT_CARRIED_OVER = ("$ref", "$defs", "definitions", "$schema", "$id")
 _BINDING_KEYWORDS = ("type", "enum", "const", "required", "description")
 
 
-def self_contained(schema: Mapping[str, Any]) -> Json:
-    """Inlines local references, and drops those to other documents, which a validator would fetch."""
+def normalised_schema(schema: Mapping[str, Any]) -> Json:
+    """The schema in the one dialect that is used here: 2020-12, with no references and Python's patterns.
 
-    def inline(node: Any, depth: int) -> Any:
+    A rule that cannot be carried over is dropped. The server still checks its own arguments.
+    """
+
+    def convert(node: Any, depth: int) -> Any:
         if isinstance(node, list):
-            return [inline(each, depth) for each in node]
+            return [convert(each, depth) for each in node]
         if not isinstance(node, Mapping):
             return node
-        own = {key: inline(each, depth) for key, each in node.items() if key not in ("$ref", "$defs")}
-        target: Any = {}
-        if str(node.get("$ref")).startswith("#/") and depth < _DEEPEST_REFERENCE:
-            target = schema
-            for step in node["$ref"].split("/")[1:]:
-                target = target.get(step, {})
-            target = inline(target, depth + 1)
-        return target | own
+        own = {}
+        for key, value in node.items():
+            if key in _NAMED_SCHEMAS and isinstance(value, Mapping):
+                own[key] = {name: convert(each, depth) for name, each in value.items()}
+            elif key not in _NOT_CARRIED_OVER:
+                own[key] = value if key in _DATA_KEYWORDS else convert(value, depth)
+        if isinstance(own.get("items"), list):  # A tuple, as draft-07 writes it.
+            own["prefixItems"], own["items"] = own["items"], own.pop("additionalItems", True)
+        if not _is_python_pattern(own.get("pattern", "")):
+            del own["pattern"]
+        if not all(map(_is_python_pattern, own.get("patternProperties", ()))):
+            own |= {"patternProperties": {}, "additionalProperties": True}
+        if "$ref" in node and depth < _DEEPEST_REFERENCE:
+            return convert(_referenced(schema, node["$ref"]), depth + 1) | own
+        return own
 
-    return dict(inline(schema, 0))
+    return dict(convert(schema, 0))
+
+
+def _referenced(schema: Mapping[str, Any], reference: str) -> Mapping[str, Any]:
+    """Empty for a reference that leads nowhere, or to another document, which is never fetched."""
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    try:
+        target = Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference).contents
+    except (Unresolvable, ValueError, TypeError):
+        return {}
+    return target if isinstance(target, Mapping) else {}
+
+
+def _is_python_pattern(pattern: str) -> bool:
+    """JavaScript has forms that Python lacks, such as `\\p{L}`."""
+    try:
+        re.compile(pattern)
+    except re.error:
+        return False
+    return True
 
 
 def problem_with(value: object, schema: Mapping[str, Any]) -> str | None:
@@ -47,7 +83,9 @@ def loosened(schema: Any) -> Json:
         loose["description"] = f"{schema.get('description', '')} (in the user's own words)".strip()
     if "properties" in schema:
         loose["properties"] = {name: loosened(each) for name, each in schema["properties"].items()}
-    if "items" in schema:
+    if "prefixItems" in schema:
+        loose["prefixItems"] = [loosened(each) for each in schema["prefixItems"]]
+    elif "items" in schema:
         loose["items"] = loosened(schema["items"])
     if options := schema.get("anyOf") or schema.get("oneOf"):
         loose["anyOf"] = [loosened(each) for each in options]

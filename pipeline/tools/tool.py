@@ -1,4 +1,4 @@
-"""What the parts of the agent hand to each other."""
+"""A tool, the ways it can fail, and the report of a confirmed action."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Tool:
 
 
 class ToolFailed(Exception):
-    """The system said no. The message is the system's own, so it is as private as a result."""
+    """The tool returned an error. Its message is as private as a result."""
 
 
 class Unreachable(ToolFailed):
@@ -33,7 +33,7 @@ class NoReply(ToolFailed):
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """What came of a confirmed action. Its texts are not sealed yet."""
+    """What came of a confirmed action. Its texts are not redacted yet."""
 
     text: str
     files: tuple[tuple[str, str], ...] = ()

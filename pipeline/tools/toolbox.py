@@ -48,7 +48,7 @@ class Toolbox:
 @dataclass(frozen=True)
 class Ranking:
     similarity: Similarity | None
-    """Without the encoder, shared words rank the tools and none is ruled out."""
+    """The encoder's. Without it, tools are ranked by the words they share with the request."""
     floor: float
 
     async def best(self, request: str, tools: Sequence[Tool], *, insist: bool) -> list[Tool]:

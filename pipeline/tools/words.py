@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection
 
-from pipeline.tools.times.reading import plain
+from pipeline.text import HAN, HAN_RANGE
+from pipeline.tools.times.reading import normalise
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -21,14 +22,14 @@ _HAN_FILLER = re.compile(
     "会议室|会议|可以|一下|找?一[个间场]|帮|[我你的了吗吧呢啊把请就那这个和跟与在是好改成到订用间场会]"
 )
 _ENDING = re.compile(r"(?<=\w{3})s$|(?<=\w{5})ing$")
-_WORD = re.compile(r"[\u3400-\u9fff]+|[^\W\u3400-\u9fff_]+")
+_WORD = re.compile(rf"[{HAN_RANGE}]+|[^\W{HAN_RANGE}_]+")
 
 
 def content_words(text: str) -> set[str]:
     """Chinese has no spaces, so there each pair of characters counts as a word."""
     words: set[str] = set()
-    for word in _WORD.findall(_HAN_FILLER.sub(" ", plain(text))):
-        if "\u3400" <= word[0] <= "\u9fff":
+    for word in _WORD.findall(_HAN_FILLER.sub(" ", normalise(text))):
+        if HAN.match(word):
             words.update(word[at : at + 2] for at in range(len(word) - 1))
         elif word not in _FILLER:
             words.add(_ENDING.sub("", word))
@@ -52,7 +53,7 @@ def occurrences(phrase: str, text: str) -> list[re.Match[str]]:
 
 def find(phrase: str, text: str) -> re.Match[str] | None:
     """A phrase as anybody spelled it, in a folded text."""
-    return next(iter(occurrences(plain(phrase), text)), None)
+    return next(iter(occurrences(normalise(phrase), text)), None)
 
 
 def _is_latin(character: str) -> bool:

@@ -1,12 +1,14 @@
-import socket
-import threading
-from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 
 import pytest
-import uvicorn
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from tests.tools.helpdesk import helpdesk
-from tests.tools.support import HELPDESK, NAMES, OFFICE, Person, intend
+from tests.tools.support import HELPDESK, NAMES, OFFICE, Person, intend, serving
 
 
 @pytest.fixture
@@ -28,16 +30,22 @@ async def morgan(open_office):
     return await open_office()
 
 
-@contextmanager
-def _serving(app):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1)
-        server = uvicorn.Server(config)
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    """A file with a self-signed certificate for 127.0.0.1, and its key."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    name, now = x509.Name.from_rfc4514_string("CN=office"), datetime.now(UTC)
+    signed = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
+        .sign(key, SHA256())
+    )
+    file = tmp_path_factory.mktemp("tls") / "office.pem"
+    file.write_bytes(
+        signed.public_bytes(Encoding.PEM)
+        + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    )
+    return file
 
 
 @pytest.fixture(scope="session")
@@ -50,7 +58,7 @@ def _helpdesk_over_http(tmp_path_factory):
             tokens.append(dict(scope["headers"]).get(b"authorization"))
         await inner(scope, receive, send)
 
-    with _serving(app) as url:
+    with serving(app) as url:
         yield f"{url}/mcp", file, tokens
 
 

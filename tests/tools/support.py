@@ -1,10 +1,15 @@
 """An office whose staff talk to the pipeline, on a Wednesday morning in Taipei."""
 
 import json
+import socket
+import threading
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
+
+import uvicorn
 
 from pipeline.guard.verdict import Level, Opinion
 from pipeline.messages import ToolCall
@@ -35,6 +40,7 @@ class Person:
     language: str = "en"
 
     async def ask(self, text="", *, chat=None, at=NOW, **fields):
+        fields["private_chat"] = chat is None
         request = Request(
             chat or self.user, self.user, text, language=self.language, received_at=at.timestamp(), **fields
         )
@@ -82,3 +88,17 @@ async def events(sluice, calendar=None):
 
 def start_of(event):
     return f"{event.start.astimezone(ZONE):%m-%d %H:%M}"
+
+
+@contextmanager
+def serving(app, certificate=None):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        config = uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=0, ssl_certfile=certificate)
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"http{'s' * bool(certificate)}://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -2,8 +2,10 @@
 
 import asyncio
 import socketserver
+import ssl
 import threading
 import uuid
+from contextlib import contextmanager
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
 import httpx
@@ -42,6 +44,18 @@ class Quiet(WSGIRequestHandler):
         pass
 
 
+@contextmanager
+def serving(application, tls=None):
+    with make_server("127.0.0.1", 0, application, Server, Quiet) as running:
+        if tls:
+            running.socket = tls.wrap_socket(running.socket, server_side=True)
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield running
+        finally:
+            running.shutdown()
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("radicale")
@@ -59,10 +73,8 @@ def server(tmp_path_factory):
             return []
         return application(environ, start_response)
 
-    with make_server("127.0.0.1", 0, unless_down, Server, Quiet) as running:
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(unless_down) as running:
         yield running
-        running.shutdown()
 
 
 @pytest.fixture
@@ -79,7 +91,7 @@ def collection(server):
 def open_caldav(open_office, collection, monkeypatch):
     monkeypatch.setenv("CALDAV_PASSWORD", ACCOUNT[1])
     table = {"url": str(collection.base_url), "username": ACCOUNT[0], "password_env": "CALDAV_PASSWORD"}
-    return lambda: open_office(caldav=table)
+    return lambda **changes: open_office(caldav=table | changes)
 
 
 def stored(collection):
@@ -95,6 +107,7 @@ async def test_book_list_move_and_cancel(open_caldav, collection):
     assert (morgan.sluice.notices, await events(morgan.sluice)) == ([], [])
 
     assert "15:00–16:00, in Orchid, with Priya Nair" in (await morgan.ask("what's on friday?")).text
+    assert "with Morgan Reyes" in (await morgan.colleague(PRIYA).ask("what's on friday?")).text
     assert "Nothing in your calendar" in (await morgan.colleague(TOM).ask("what's on friday?")).text
 
     await morgan.have_done("move friday's meeting to 5pm")
@@ -143,3 +156,33 @@ async def test_a_server_outside_the_local_zone_gets_nothing(open_caldav, collect
     monkeypatch.setattr(locality, "is_private", lambda _: False)
     assert "did not answer" in (await morgan.press(asked)).text
     assert stored(collection) == []
+
+
+async def test_an_event_moves_behind_a_proxy_that_compresses(open_caldav, collection, server):
+    def like_apache(environ, start_response):
+        compresses = "gzip" in environ.get("HTTP_ACCEPT_ENCODING", "")
+
+        def start(status, headers):
+            tagged = [(name, value[:-1] + '-gzip"' if name == "ETag" else value) for name, value in headers]
+            return start_response(status, tagged if compresses else headers)
+
+        return server.get_app()(environ, start)
+
+    with serving(like_apache) as proxy:
+        morgan = await open_caldav(url=str(collection.base_url.copy_with(port=proxy.server_port)))
+        await morgan.have_done("book a retro friday at 3pm")
+        assert (await morgan.have_done("move the retro to 5pm")).text.startswith("Moved")
+    assert [each.start.astimezone(ZONE).hour for each in stored(collection)] == [17]
+
+
+async def test_a_companys_own_certificate_is_trusted_once_it_is_named(
+    open_caldav, collection, server, certificate, monkeypatch
+):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    with serving(server.get_app(), tls) as secure:
+        url = str(collection.base_url.copy_with(scheme="https", port=secure.server_port))
+        assert "cannot be used" in (await open_caldav(url=url)).sluice.notices[0]
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        await (await open_caldav(url=url)).have_done("book a retro friday at 3pm")
+    assert len(stored(collection)) == 1

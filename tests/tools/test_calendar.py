@@ -132,7 +132,7 @@ async def test_a_taken_room_gets_another_offered_and_back_to_back_is_fine(morgan
 
 
 async def test_nobody_sees_or_changes_anothers_event(morgan):
-    await morgan.have_done("book Orchid friday at 3pm for the salary review with Tom")
+    await morgan.have_done("book Orchid friday at 3pm for the salary review with Priya")
     tom, before = morgan.colleague(TOM), await events(morgan.sluice)
     for text in (
         "what's on my calendar friday?",
@@ -275,22 +275,56 @@ async def test_an_ordinary_question_never_enters_the_loop(morgan, judge, local, 
     assert (len(local.requests), len(cloud.requests)) == (1, 10)
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["cancel the design review", "tell Priya I am late", "Orchid friday at 10", "book Tom friday at 5"],
-)
-async def test_the_companys_own_names_give_away_what_the_judge_missed(morgan, judge, local, cloud, text):
-    local.reply = calls("create_event")
+EDITS = [
+    "tell them we can talk next month",
+    "改成週三早上十點",
+    "move it to the 14th",
+    "make it thursday at noon",
+    "actually cancel it altogether",
+    "let everyone know to gather in the car park",
+    "tell Mr Okafor the fitter comes on monday",
+    "提醒大家帶筆電",
+]
+
+
+@pytest.mark.parametrize("intent", ["query", "calendar"])
+async def test_an_edit_of_a_draft_is_not_taken_even_if_the_judge_errs(morgan, judge, cloud, intent):
+    await morgan.have_done("book a retro friday at 3pm with Tom")
+    for edit in EDITS:
+        await morgan.start_afresh()
+        intend(judge, "query")
+        await morgan.ask("write a notice about the fire drill")
+        intend(judge, intent)
+        assert (await morgan.ask(edit)).text == "cloud answer", edit
+        assert "fire drill" in str(cloud.requests[-1])
+
+
+async def test_after_a_draft_a_request_that_names_its_event_or_colleague_is_taken(morgan, judge):
+    await morgan.have_done("book a retro friday at 3pm with Tom")
+    for text in ("cancel the retro", "move my 3pm to 4", "tell Priya I am late", "book a demo monday at 10"):
+        await morgan.start_afresh()
+        intend(judge, "query")
+        await morgan.ask("write a notice about the fire drill")
+        intend(judge, "calendar")
+        assert kinds(await morgan.ask(text)) == ["confirm", "cancel"], text
+
+
+async def test_only_the_judge_says_that_a_message_is_for_the_calendar(morgan, judge):
     await morgan.have_done("book a design review friday at 3pm")
-    await morgan.start_afresh()
     intend(judge, "query")
-    assert kinds(await morgan.ask(text)) == ["confirm", "cancel"]
-    assert cloud.requests == []
+    for text in ("tell Priya's story in three lines", "move the design review section to the end"):
+        await morgan.start_afresh()
+        assert (await morgan.ask(text)).text == "cloud answer"
 
 
-async def test_a_request_in_a_later_sentence_is_recognised(morgan, judge, local):
+async def test_an_answer_to_the_calendars_question_continues_it_whatever_the_judge_says(morgan, judge):
+    await morgan.ask("set up a review with Priya")
+    intend(judge, "query")
+    assert kinds(await morgan.ask("friday at 3")) == ["confirm", "cancel"]
+
+
+async def test_a_request_in_a_later_sentence_is_understood(morgan, local):
     local.reply = calls("create_event")
-    intend(judge, "query")
     await morgan.have_done("The auditors come friday at 11. Could you find us a room for 8 people?")
     (event,) = await events(morgan.sluice)
     assert (start_of(event), event.room) == ("03-09 11:00", "Lotus")
@@ -310,9 +344,8 @@ async def test_a_meeting_with_no_verb_is_booked_before_anybody_is_told(morgan, l
     assert len(done.notifications) == 1
 
 
-async def test_a_question_about_ones_own_event_is_recognised_by_its_title(morgan, judge):
+async def test_a_question_about_ones_own_event_finds_it_by_its_title(morgan):
     await morgan.have_done("book a design review friday at 3pm")
-    intend(judge, "query")
     assert "Fri 9 Mar 15:00" in (await morgan.ask("when is the design review again?")).text
 
 

@@ -95,6 +95,28 @@ async def test_an_invented_id_gets_a_question(asker, judge, local, helpdesk_call
     assert recorded(helpdesk_calls) == [{"tool": "close_ticket", "ticket_id": "T-2"}]
 
 
+async def test_a_tool_that_the_model_disowns_is_declined_and_asks_for_nothing(asker, local, helpdesk_calls):
+    local.queue = [calls("close_ticket", ticket_id="T-1234"), '{"fits": false}'] * 2
+    assert (await asker.ask("close my expense account", mode="do")).refusal == "tools.no_tool"
+    answer = await asker.ask("close my expense account")
+    assert answer.text.endswith(" answer") and "No tool ran" in answer.notices[0]
+    assert recorded(helpdesk_calls) == []
+
+
+async def test_a_request_in_other_words_still_gets_its_question(asker, local):
+    local.queue = [calls("close_ticket", ticket_id="T-1234"), '{"fits": true}']
+    assert "I need the ticket id" in (await asker.ask("the printer works again, wrap it up")).text
+
+
+async def test_after_a_question_the_model_may_still_decline(asker, judge, local):
+    local.queue = [NO_NATIVE_CALLS, '{"tool": "close_ticket", "arguments": {}}', '{"tool": "none"}']
+    await asker.ask("close my ticket")
+    intend(judge, "query")
+    assert (await asker.ask("explain tcp")).text.endswith(" answer")
+    choices = local.requests[2]["response_format"]["json_schema"]["schema"]["anyOf"]
+    assert [each["properties"]["tool"]["const"] for each in choices] == ["close_ticket", "none"]
+
+
 async def test_invented_optional_values_fall_to_the_default(asker, local, helpdesk_calls):
     local.queue = [calls("search_tickets", words="printer", limit=7, colour="red"), ENOUGH]
     await asker.ask("search tickets for printer")

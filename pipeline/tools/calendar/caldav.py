@@ -25,7 +25,7 @@ _QUERY = f"""<?xml version="1.0" encoding="utf-8"?>
     <time-range start="{{:%Y%m%dT%H%M%SZ}}" end="{{:%Y%m%dT%H%M%SZ}}"/>
   </comp-filter></comp-filter></filter>
 </calendar-query>"""
-# A server places an event without a time zone in its own.
+# The server reads an event that names no time zone in its own zone, which may differ from ours.
 _MARGIN = timedelta(days=1)
 
 
@@ -38,6 +38,10 @@ class CalDavCalendar:
             base_url=str(settings.url),
             auth=(settings.username, password) if settings.username else None,
             timeout=timeout_s,
+            # Apache adds "-gzip" to the ETag of a compressed reply, and then refuses it in If-Match.
+            headers={"Accept-Encoding": "identity"},
+            # Proxy variables are ignored, but SSL_CERT_FILE is not: a company may run its own authority.
+            verify=httpx.create_ssl_context(),
             trust_env=False,
             event_hooks={"request": [require_private_request]},
         )
@@ -45,7 +49,7 @@ class CalDavCalendar:
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def between(self, start: datetime, end: datetime, owner: str | None = None) -> list[Event]:
+    async def between(self, start: datetime, end: datetime) -> list[Event]:
         query = _QUERY.format((start - _MARGIN).astimezone(UTC), (end + _MARGIN).astimezone(UTC))
         response = await self._send("REPORT", "", query.encode(), {"Depth": "1", "Content-Type": "text/xml"})
 
@@ -58,7 +62,7 @@ class CalDavCalendar:
             return [event for text in texts for event in self._parse(text, (start, end))]
 
         events = (each for each in await asyncio.to_thread(read) if each.overlaps(start, end))
-        return sorted((each for each in events if owner in (None, each.owner)), key=lambda event: event.start)
+        return sorted(events, key=lambda event: event.start)
 
     async def get(self, id: str) -> Event | None:
         stored = await self._fetch(id)

@@ -1,4 +1,4 @@
-"""Puts a change to the asker, and carries it out once it is confirmed."""
+"""Describes a change for the asker to confirm, and carries it out afterwards."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -10,9 +10,9 @@ from pipeline.job import Job
 from pipeline.policy.relay import RelayGate
 from pipeline.store.colleagues import Colleagues
 from pipeline.tools.calendar.event import Calendar, Event, Person, RoomTaken
-from pipeline.tools.calendar.wish import Change
+from pipeline.tools.calendar.request import Change
 from pipeline.tools.calendar.wording import Wording
-from pipeline.tools.sealing import literal, seal
+from pipeline.tools.output import literal, redact
 from pipeline.tools.tool import Report
 
 
@@ -24,28 +24,38 @@ class Changes:
     relay: RelayGate
 
     async def proposal(self, job: Job, change: Change) -> str:
-        words, wish, new = _wording(job, job.request.language, ZoneInfo(change.zone)), change.wish, change.new
+        words, request, new = (
+            _wording(job, job.request.language, ZoneInfo(change.zone)),
+            change.request,
+            change.new,
+        )
         reachable = [each for each in change.recipients if each.user]
-        lines = [] if wish.tool == "notify_participants" else [words.change(change, "ask")]
+        lines = [] if request.tool == "notify_participants" else [words.change(change, "ask")]
         if reachable:
-            name = "ask_to_send" if wish.message else "will_tell"
-            lines.append(words.say(name, people=words.names(reachable), message=literal(wish.message)))
-        if wish.tool == "notify_participants" and change.old:
+            name = "ask_to_send" if request.message else "will_tell"
+            lines.append(words.say(name, people=words.names(reachable), message=literal(request.message)))
+        if request.tool == "notify_participants" and change.old:
             lines.append(words.say("concerns", event=words.event(change.old[0])))
         if unknown := [each for each in change.recipients if not each.user]:
             lines.append(words.say("cannot_tell", people=words.names(unknown)))
-        if wish.tell and not change.recipients:
+        if request.tell and not change.recipients:
             lines.append(words.say("nobody_to_tell"))
+        if new and not change.old and (invited := [each for each in new.guests if each.user]):
+            lines.append(words.say("will_see", people=words.names(invited)))
         if new:
-            during = await self.calendar.between(new.start, new.end, new.owner)
+            during = [
+                each for each in await self.calendar.between(new.start, new.end) if each.involves(new.owner)
+            ]
             lines += [words.say("overlaps", event=words.event(each)) for each in during if each.id != new.id]
-            lines += [words.say("only_once")] * wish.repeats + [words.say("zone", zone=literal(change.zone))]
+            lines += [words.say("only_once")] * request.repeats + [
+                words.say("zone", zone=literal(change.zone))
+            ]
         return "\n\n".join(lines)
 
     async def carry_out(self, job: Job, change: Change, *, again: bool) -> Report:
         """Safe to do `again` after an interruption. Raises ToolFailed."""
         words, new = _wording(job, job.request.language, ZoneInfo(change.zone)), change.new
-        tool = change.wish.tool
+        tool = change.request.tool
         for seen in change.old:
             current = await self.calendar.get(seen.id)
             is_done = again and (current is None if tool == "cancel_event" else _is_same(current, new))
@@ -75,12 +85,12 @@ class Changes:
         zone = ZoneInfo(own_zone or change.zone)
         words = _wording(job, reader.language if reader else job.request.language, zone)
         lines = [words.say("from", name=literal(sender.name) if sender else words.say("a_colleague"))]
-        if change.wish.message:
-            lines.append(literal(change.wish.message))
-        if change.wish.tool == "notify_participants":
+        if change.request.message:
+            lines.append(literal(change.request.message))
+        if change.request.tool == "notify_participants":
             lines += [words.say("concerns", event=words.event(each)) for each in change.old]
         else:
-            if not change.wish.recipients and not change.new:
+            if not change.request.recipients and not change.new:
                 # Of several cancelled events, a guest hears only of their own.
                 change = replace(change, old=tuple(each for each in change.old if person in each.guests))
             lines += [words.change(change, "did"), words.say("zone", zone=literal(zone.key))]
@@ -90,8 +100,8 @@ class Changes:
         from pipeline.tools.calendar import ics  # Slow to import.
 
         async def shown(text: str) -> str:
-            # The gate sees the file again, but would miss a value that a folded line cuts in two.
-            return self.relay.relay(await seal(self.scanner, job, text), job.vault)
+            # Filtered here, because iCalendar wraps long lines and the gate would miss a value cut in two.
+            return self.relay.relay(await redact(self.scanner, job, text), job.vault)
 
         guests = tuple([Person(await shown(guest.name)) for guest in event.guests])
         return ics.for_import(replace(event, title=await shown(event.title), guests=guests))

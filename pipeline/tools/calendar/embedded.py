@@ -17,8 +17,8 @@ class EmbeddedCalendar:
     def _events(self) -> TypeAdapter[Event]:
         return TypeAdapter(Event)
 
-    async def between(self, start: datetime, end: datetime, owner: str | None = None) -> list[Event]:
-        return [self._events.validate_json(body) for body in await self._stored.between(start, end, owner)]
+    async def between(self, start: datetime, end: datetime) -> list[Event]:
+        return [self._events.validate_json(body) for body in await self._stored.between(start, end)]
 
     async def get(self, id: str) -> Event | None:
         body = await self._stored.get(id)

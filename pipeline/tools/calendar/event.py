@@ -20,7 +20,7 @@ class Person:
 class Event:
     id: str
     owner: str
-    """Empty for an event that another program made. It only takes up its room."""
+    """The user who booked it. Empty if another program did: it then only blocks its room."""
     title: str
     start: datetime
     end: datetime
@@ -30,6 +30,9 @@ class Event:
 
     def overlaps(self, start: datetime, end: datetime) -> bool:
         return self.start < end and start < self.end
+
+    def involves(self, user: str) -> bool:
+        return self.owner == user or any(guest.user == user for guest in self.guests)
 
     def is_in(self, room: str | None) -> bool:
         return room is not None and fold(self.room or "") == fold(room)
@@ -45,8 +48,8 @@ class RoomTaken(Exception):
 class Calendar(Protocol):
     """Holds everybody's events. Doing a thing twice changes nothing. Any method may raise ToolFailed."""
 
-    async def between(self, start: datetime, end: datetime, owner: str | None = None) -> list[Event]:
-        """Those that overlap the time, earliest first. Everybody's, unless an owner is given."""
+    async def between(self, start: datetime, end: datetime) -> list[Event]:
+        """Everybody's events that overlap the time, earliest first."""
 
     async def get(self, id: str) -> Event | None: ...
 

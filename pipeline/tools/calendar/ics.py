@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote
 import icalendar
 import recurring_ical_events
 
+from pipeline.guard.cleaning import clean
 from pipeline.tools.calendar.event import Event, Person
 
 _OWNER = "X-SLUICE-OWNER"
@@ -44,10 +45,10 @@ def parse(stored: bytes, zone: tzinfo, within: tuple[datetime, datetime] | None 
         Event(
             str(each["UID"]),
             "" if is_series else unquote(str(each.get(_OWNER, ""))),
-            str(each.get("SUMMARY", "")),
+            clean(str(each.get("SUMMARY", ""))),
             _instant(each.start, zone),
             _instant(each.end, zone),
-            str(each.get("LOCATION", "")).strip() or None,
+            clean(str(each.get("LOCATION", ""))).strip() or None,
             _guests(each),
             each.sequence,
         )

@@ -1,4 +1,4 @@
-"""Checks a wish against the calendar. It answers, asks or proposes a change, and never writes."""
+"""Checks a request against the calendar, then proposes a change or asks a question. It never writes."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from pipeline.tools.calendar import targets
+from pipeline.tools.calendar.availability import Stretch, is_free, seating, slots, working_windows
 from pipeline.tools.calendar.event import Calendar, Event, Person
-from pipeline.tools.calendar.rooms import Stretch, is_free, seating, slots, working_windows
-from pipeline.tools.calendar.wish import Change, Missing, Wish
+from pipeline.tools.calendar.request import CalendarRequest, Change, Missing
 from pipeline.tools.calendar.wording import Wording
-from pipeline.tools.sealing import literal
+from pipeline.tools.output import literal
 from pipeline.tools.times.when import DAY, HOUR, Clock, NoSuchTime, When, on
 
 HORIZON = timedelta(days=366)
@@ -21,10 +21,12 @@ _LONGEST_EVENT = timedelta(days=1)
 _DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
-class Question(Exception):
-    def __init__(self, wish: Wish, missing: Missing, text: str) -> None:
+class NeedsAnswer(Exception):
+    """The request lacks something. `text` asks for it, and `request` waits for the reply."""
+
+    def __init__(self, request: CalendarRequest, missing: Missing, text: str) -> None:
         super().__init__(missing)
-        self.wish = replace(wish, missing=missing)
+        self.request = replace(request, missing=missing)
         self.text = text
 
 
@@ -32,77 +34,104 @@ class Question(Exception):
 class Planner:
     calendar: Calendar
     rooms: Mapping[str, int]
+    names: Mapping[str, str]
+    """Each colleague's name, by user id."""
     words: Wording
     now: datetime
     user: str
     trace: str
 
-    async def plan(self, wish: Wish) -> Change:
-        """Raises Question."""
+    async def plan(self, request: CalendarRequest) -> Change:
+        """Raises NeedsAnswer."""
         old: list[Event] = []
         new = None
-        if wish.tool == "create_event":
-            new = await self._booking(wish)
-        elif wish.tool != "notify_participants" or not wish.recipients:
-            old = await self._meant(wish)
-            wish = replace(wish, shown=tuple(event.id for event in old))
-            wish = replace(wish, target=replace(wish.target, when=When(), words=frozenset(), place=None))
-            new = await self._moved(wish, old[0]) if wish.tool == "move_event" else None
-        guests = [guest for event in ([new] if new else old) for guest in event.guests]
-        recipients = self._recipients(wish, guests) if wish.tell else ()
-        if wish.tool == "notify_participants" and wish.reminds:
-            reminder = f"{self.words.say('reminder')} {wish.message}" if wish.message else ""
-            wish = replace(wish, message=reminder or (self.words.say("do_not_forget") if old else ""))
-            wish = replace(wish, reminds=not wish.message)
-        if wish.tool == "notify_participants" and not wish.message:
-            raise Question(
-                wish, "message", self.words.say("ask_message", people=self.words.names(recipients))
+        if request.tool == "create_event":
+            new = await self._booking(request)
+        elif request.tool != "notify_participants" or not request.recipients:
+            old = await self._described_events(request)
+            request = replace(request, shown=tuple(event.id for event in old))
+            request = replace(
+                request, target=replace(request.target, when=When(), words=frozenset(), place=None)
             )
-        return Change(wish, str(self.now.tzinfo), tuple(old), new, recipients)
+            new = await self._moved(request, old[0]) if request.tool == "move_event" else None
+        guests = [guest for event in ([new] if new else old) for guest in event.guests]
+        recipients = self._recipients(request, guests) if request.tell else ()
+        if request.tool == "notify_participants" and request.reminds:
+            reminder = f"{self.words.say('reminder')} {request.message}" if request.message else ""
+            request = replace(request, message=reminder or (self.words.say("do_not_forget") if old else ""))
+            request = replace(request, reminds=not request.message)
+        if request.tool == "notify_participants" and not request.message:
+            raise NeedsAnswer(
+                request, "message", self.words.say("ask_message", people=self.words.names(recipients))
+            )
+        return Change(request, str(self.now.tzinfo), tuple(old), new, recipients)
 
     async def own_events(self, start: datetime, end: datetime) -> list[Event]:
-        return await self.calendar.between(start, end, self.user)
+        """Those that the asker booked or is a guest of. To a guest, the organiser is listed as a guest."""
 
-    async def _meant(self, wish: Wish) -> list[Event]:
+        def as_seen(event: Event) -> Event:
+            if event.owner == self.user:
+                return event
+            organiser = Person(self.names.get(event.owner, self.words.say("a_colleague")), event.owner)
+            others = (guest for guest in event.guests if guest.user != self.user)
+            return replace(event, guests=(organiser, *others))
+
+        return [as_seen(each) for each in await self.calendar.between(start, end) if each.involves(self.user)]
+
+    async def _described_events(self, request: CalendarRequest) -> list[Event]:
         own = await self.own_events(self.now, self.now + HORIZON)
-        found = targets.find(wish.target, own, wish.shown, self.now)
-        if found.sure and len(found.events) <= (_MOST_CHOICES if wish.tool == "cancel_event" else 1):
+        found = targets.find(request.target, own, request.shown, self.now)
+        if request.tool != "notify_participants":
+            booked = [event for event in found.events if event.owner == self.user]
+            invited = [event for event in found.events or own if event.owner != self.user]
+            own = [event for event in own if event.owner == self.user]
+            if invited and not booked and (found.events or not own):
+                raise NeedsAnswer(request, "which", self._not_yours(invited[0]))
+            found = replace(found, events=booked)
+        if found.sure and len(found.events) <= (_MOST_CHOICES if request.tool == "cancel_event" else 1):
             return found.events
         choices = (found.events or own)[:_MOST_CHOICES]
-        if wish.tool == "notify_participants" and not found.events:
-            raise Question(wish, "who", self.words.say("ask_who"))
+        if request.tool == "notify_participants" and not found.events:
+            raise NeedsAnswer(request, "who", self.words.say("ask_who"))
         name = "ask_which" if found.events else "ask_which_of_all" if own else "no_events_at_all"
-        wish = replace(wish, shown=tuple(event.id for event in choices))
-        raise Question(wish, "which", self.words.say(name, events=self.words.numbered(choices)))
+        request = replace(request, shown=tuple(event.id for event in choices))
+        raise NeedsAnswer(request, "which", self.words.say(name, events=self.words.numbered(choices)))
 
-    async def _booking(self, wish: Wish) -> Event:
+    def _not_yours(self, event: Event) -> str:
+        return self.words.say(
+            "not_yours", event=self.words.event(event), name=self.words.names(event.guests[:1])
+        )
+
+    async def _booking(self, request: CalendarRequest) -> Event:
         id = hashlib.sha256(self.trace.encode()).hexdigest()[:20].translate(_DIGITS_AS_LETTERS)
-        draft = Event(id, self.user, wish.title or self.words.say("meeting"), self.now, self.now)
-        return await self._placed(wish, replace(draft, guests=wish.guests), wish.when, wish.room)
+        draft = Event(id, self.user, request.title or self.words.say("meeting"), self.now, self.now)
+        return await self._scheduled(
+            request, replace(draft, guests=request.guests), request.when, request.room
+        )
 
-    async def _moved(self, wish: Wish, old: Event) -> Event:
-        if not (wish.shift_minutes or wish.when.names_a_time or wish.when.minutes or wish.room):
-            raise Question(wish, "when", self.words.say("ask_new_time", event=self.words.event(old)))
-        start = old.start.astimezone(self.now.tzinfo) + timedelta(minutes=wish.shift_minutes)
+    async def _moved(self, request: CalendarRequest, old: Event) -> Event:
+        if not (request.shift_minutes or request.when.names_a_time or request.when.minutes or request.room):
+            raise NeedsAnswer(request, "when", self.words.say("ask_new_time", event=self.words.event(old)))
+        start = old.start.astimezone(self.now.tzinfo) + timedelta(minutes=request.shift_minutes)
         stays = replace(
             on(start.date()),
             clock=Clock(start.hour * HOUR + start.minute, certain=True),
             minutes=(old.end - old.start) // timedelta(minutes=1),
         )
         moved = replace(old, revision=old.revision + 1)
-        return await self._placed(wish, moved, wish.when.over(stays), wish.room or old.room)
+        return await self._scheduled(request, moved, request.when.over(stays), request.room or old.room)
 
-    async def _placed(self, wish: Wish, event: Event, when: When, room: str | None) -> Event:
+    async def _scheduled(self, request: CalendarRequest, event: Event, when: When, room: str | None) -> Event:
         """At the time that was named, or at the first that suits the asker and a room."""
-        people = max(wish.seats, len(event.guests) + 1)
-        rooms = [room] if room else seating(self.rooms, people) if wish.any_room else []
-        if wish.any_room and not rooms:
-            raise Question(wish, "room", self.words.say("no_room_so_large", seats=people))
-        times = self._times(wish, when)
+        people = max(request.seats, len(event.guests) + 1)
+        rooms = [room] if room else seating(self.rooms, people) if request.any_room else []
+        if request.any_room and not rooms:
+            raise NeedsAnswer(request, "room", self.words.say("no_room_so_large", seats=people))
+        times = self._times(request, when)
         around = await self.calendar.between(times[0][0], times[-1][1])
         others = [each for each in around if each.id != event.id]
         for start, end in times:
-            is_busy = any(each.owner == self.user and each.overlaps(start, end) for each in others)
+            is_busy = any(each.involves(self.user) and each.overlaps(start, end) for each in others)
             free = [each for each in rooms if is_free(each, (start, end), others)]
             if (free or not rooms) and not (is_busy and len(times) > 1):
                 return replace(event, start=start, end=end, room=free[0] if free else None)
@@ -112,42 +141,46 @@ class Planner:
             text = self.words.say(
                 "ask_other_room", room=literal(room), time=self.words.time(*times[0]), rooms=names
             )
-            raise Question(wish, "room", text)
-        raise Question(wish, "when", self.words.say("no_free_time" if len(times) > 1 else "no_free_room"))
+            raise NeedsAnswer(request, "room", text)
+        raise NeedsAnswer(
+            request, "when", self.words.say("no_free_time" if len(times) > 1 else "no_free_room")
+        )
 
-    def _times(self, wish: Wish, when: When) -> list[Stretch]:
+    def _times(self, request: CalendarRequest, when: When) -> list[Stretch]:
         try:
             exact = when.slot(self.now, HOUR)
         except NoSuchTime:
-            raise Question(wish, "when", self.words.say("skipped_time")) from None
+            raise NeedsAnswer(request, "when", self.words.say("skipped_time")) from None
         if exact:
             times = [exact]
-        elif wish.whole_period and when.day and not when.minutes:
+        elif request.whole_period and when.day and not when.minutes:
             times = [
                 (max(start, self.now.astimezone(UTC)), end) for start, end in working_windows(when, self.now)
             ]
-        elif (wish.any_free_time or (wish.any_room and when.period)) and when.names_a_time:
+        elif (request.any_free_time or (request.any_room and when.period)) and when.names_a_time:
             times = list(slots(working_windows(when, self.now), min(when.minutes or HOUR, DAY), self.now))
         else:
             name = "ask_hour" if when.day else "ask_day" if when.clock else "ask_when"
-            raise Question(wish, "when", self.words.say(name, day=when.day and self.words.day(when.day)))
+            raise NeedsAnswer(
+                request, "when", self.words.say(name, day=when.day and self.words.day(when.day))
+            )
         if not times:
-            raise Question(wish, "when", self.words.say("no_free_time"))
+            raise NeedsAnswer(request, "when", self.words.say("no_free_time"))
         start, end = times[0]
         if start < self.now - _JUST_BEGUN:
-            raise Question(wish, "when", self.words.say("past_time", time=self.words.time(start, end)))
+            raise NeedsAnswer(request, "when", self.words.say("past_time", time=self.words.time(start, end)))
         if start > self.now + HORIZON or end - start > _LONGEST_EVENT:
-            raise Question(wish, "when", self.words.say("beyond_limits"))
+            raise NeedsAnswer(request, "when", self.words.say("beyond_limits"))
         return times
 
-    def _recipients(self, wish: Wish, guests: Sequence[Person]) -> tuple[Person, ...]:
-        people = tuple(dict.fromkeys(wish.recipients or guests))
+    def _recipients(self, request: CalendarRequest, guests: Sequence[Person]) -> tuple[Person, ...]:
+        people = tuple(dict.fromkeys(request.recipients or guests))
         if unclear := next((each for each in people if each.namesakes), None):
             names = self.words.joined(literal(name) for name, _ in unclear.namesakes)
-            raise Question(
-                wish, "who", self.words.say("ask_namesake", name=literal(unclear.name), people=names)
+            raise NeedsAnswer(
+                request, "who", self.words.say("ask_namesake", name=literal(unclear.name), people=names)
             )
-        if wish.tool == "notify_participants" and not any(each.user for each in people):
+        if request.tool == "notify_participants" and not any(each.user for each in people):
             unknown = self.words.say("cannot_tell", people=self.words.names(people)) if people else ""
-            raise Question(wish, "who", f"{unknown} {self.words.say('ask_who')}".strip())
+            raise NeedsAnswer(request, "who", f"{unknown} {self.words.say('ask_who')}".strip())
         return people

@@ -6,8 +6,8 @@ from datetime import date, datetime, tzinfo
 
 from config.texts import Language, say
 from pipeline.tools.calendar.event import Event, Person
-from pipeline.tools.calendar.wish import Change
-from pipeline.tools.sealing import literal
+from pipeline.tools.calendar.request import Change
+from pipeline.tools.output import literal
 
 _LONGEST_LIST = 20
 
@@ -60,7 +60,7 @@ class Wording:
 
     def change(self, change: Change, tense: str) -> str:
         """`tense` is `ask` or `did`."""
-        tool, old, new = change.wish.tool, change.old, change.new
+        tool, old, new = change.request.tool, change.old, change.new
         if tool == "cancel_event" and len(old) > 1:
             return self.say(
                 f"{tense}_cancel_events", events="\n".join(f"- {self.event(each)}" for each in old)

@@ -4,8 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.tools.times import when
-from pipeline.tools.times.numbers import CHINESE, number, whole
-from pipeline.tools.times.rule import Match, rule
+from pipeline.tools.times.patterns import CHINESE, Match, number, rule, whole
 from pipeline.tools.times.when import AFTERNOON, DAY, EVENING, HOUR, MIDDAY, MORNING, Clock, When
 
 _NUMBER = rf"(\d\d?|{CHINESE})"

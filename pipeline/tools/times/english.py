@@ -4,8 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from pipeline.tools.times import when
-from pipeline.tools.times.numbers import ENGLISH, ENGLISH_HOUR, number, whole
-from pipeline.tools.times.rule import READ, Match, Rule, rule
+from pipeline.tools.times.patterns import CONSUMED, ENGLISH, ENGLISH_HOUR, Match, Rule, number, rule, whole
 from pipeline.tools.times.when import AFTERNOON, DAY, EVENING, HOUR, MORNING, Clock, When
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -97,7 +96,7 @@ def _open_ended(match: Match, _: datetime) -> When:
 
 
 def _zone_rule(names: str, zone: str) -> Rule:
-    return rule(rf"(?<={READ}) ?(?:{names})\b", lambda *_: When(zone=zone))
+    return rule(rf"(?<={CONSUMED}) ?(?:{names})\b", lambda *_: When(zone=zone))
 
 
 LENGTHS = [
@@ -167,9 +166,9 @@ CLOCKS = [
     rule(rf"\b{_NOON}", lambda *_: When(clock=_TWELVE)),
     rule(r"\bmidnight\b", lambda *_: When(clock=Clock.of(24))),
     rule(rf"(?:\b(?:at|around|from|starting) |@ ?){_CLOCK}", _at),
-    rule(rf"\bfor {_CLOCK}(?= (?:on |in the )?(?:{READ}|morning|afternoon|evening))", _at),
-    rule(rf"(?:\bat |(?<={READ}) )([012]?\d)([0-5][05])\b()()", _at),
-    rule(rf"(?:(?<={READ})(?:'s|,)? |\bmy )(?=\d){_CLOCK}", _at),
+    rule(rf"\bfor {_CLOCK}(?= (?:on |in the )?(?:{CONSUMED}|morning|afternoon|evening))", _at),
+    rule(rf"(?:\bat |(?<={CONSUMED}) )([012]?\d)([0-5][05])\b()()", _at),
+    rule(rf"(?:(?<={CONSUMED})(?:'s|,)? |\bmy )(?=\d){_CLOCK}", _at),
     *(_zone_rule(names, zone) for names, zone in _ZONES.items()),
 ]
 

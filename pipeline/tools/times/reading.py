@@ -6,7 +6,7 @@ from functools import reduce
 
 from pipeline.guard.normalise import fold
 from pipeline.tools.times import chinese, english
-from pipeline.tools.times.rule import READ
+from pipeline.tools.times.patterns import CONSUMED
 from pipeline.tools.times.when import HOUR, When
 
 # Days go first: 週五十點 is ten on Friday, not fifty o'clock.
@@ -22,21 +22,21 @@ _LONGEST_SPAN = timedelta(days=366)
 class Reading:
     when: When
     rest: str
-    """The folded text, as long as before, with READ over the mentions."""
+    """The folded text, as long as before, with CONSUMED over the mentions."""
     several: bool
     """More than one day or hour was named, so `when` is a guess among them."""
     impossible: bool
     """It named something like 30 February or 25:00."""
 
 
-def plain(text: str) -> str:
-    """The form in which every pattern here meets a text."""
+def normalise(text: str) -> str:
+    """Folded and on one line: the form that all time and calendar patterns are matched against."""
     return " ".join(fold(text).split())
 
 
 def read_time(text: str, now: datetime) -> Reading:
     """`now` is in the zone of whoever wrote the text."""
-    return read_folded(plain(text), now)
+    return read_folded(normalise(text), now)
 
 
 def read_folded(text: str, now: datetime) -> Reading:
@@ -48,7 +48,7 @@ def read_folded(text: str, now: datetime) -> Reading:
                 found.append((match.start(), rule.meaning(match, now)))
             except ValueError:
                 impossible = True
-            rest = rest[: match.start()] + READ * len(match[0]) + rest[match.end() :]
+            rest = rest[: match.start()] + CONSUMED * len(match[0]) + rest[match.end() :]
     found.sort(key=lambda mention: mention[0])
     clocks = [at for at, mention in found if mention.clock]
     # The day that goes with an hour stands next to it.

@@ -1,4 +1,4 @@
-"""What a text says about time, and the instants that this comes to."""
+"""What a text says about time, and how that turns into a start and an end."""
 
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -63,15 +63,15 @@ class When:
         return bool(self.span or self.clock or self.period)
 
     def over(self, earlier: Self) -> Self:
-        """This, with its gaps filled from what was said before."""
+        """A copy whose unset fields are filled from `earlier`."""
         if self.clock or self.minutes:
             earlier = replace(earlier, until=None, minutes=earlier.length)
         if self.period and not self.clock and earlier.clock and earlier.clock.certain:
             earlier = replace(earlier, clock=None, until=None)
         if self.span:
             earlier = replace(earlier, day=None)
-        said = {each.name: getattr(self, each.name) for each in fields(self)}
-        return replace(earlier, **{name: value for name, value in said.items() if value is not None})
+        given = {each.name: getattr(self, each.name) for each in fields(self)}
+        return replace(earlier, **{name: value for name, value in given.items() if value is not None})
 
     @property
     def time_of_day(self) -> int | None:

@@ -1,30 +1,33 @@
-"""Words that show what a calendar request means. They meet folded text, in which 麼 has become 幺."""
+"""The verbs and other keywords of calendar requests.
+
+The patterns are matched against normalised text: lower case, and Simplified, in which 麼 is 幺.
+"""
 
 import re
 from dataclasses import dataclass
 
 from config.tools import CalendarTool
-from pipeline.tools.times.numbers import ENGLISH
+from pipeline.tools.times.patterns import ENGLISH
 
 
-def cue(*alternatives: str) -> re.Pattern[str]:
-    """ASCII mode makes `\\b` fire beside Chinese."""
+def any_of(*alternatives: str) -> re.Pattern[str]:
+    """ASCII mode lets `\\b` match beside Chinese."""
     return re.compile("|".join(alternatives), re.ASCII)
 
 
-_MAKES_A_NOUN = cue(r"(?:\b(?:my|our|the|an?|any)|(?<!\blet)'s|days) $")
-_JOINS_A_VERB = cue(r"(?:\b(?:and|then|also|please)|[^\w ]) ?$")
+_MAKES_A_NOUN = any_of(r"(?:\b(?:my|our|the|an?|any)|(?<!\blet)'s|days) $")
+_JOINS_A_VERB = any_of(r"(?:\b(?:and|then|also|please)|[^\w ]) ?$")
 _ARTICLE = r"(?= (?:an?|some|time|\d))"
 # Where two begin at the same place, the earlier one here wins.
 _VERBS: dict[CalendarTool, re.Pattern[str]] = {
-    "notify_participants": cue(
+    "notify_participants": any_of(
         r"\b(?:tell|notify|inform|message|msg|remind|ping|text|warn|alert|dm|send)\b(?! me\b)",
         r"^(?:please |(?:can|could) you )?ask\b(?=.{1,40} (?:to|if|whether)\b)",
         r"\blet\b(?! me\b| us\b|'s)(?=.{1,80}\bknow\b)",
         r"\b(?:give|drop|shoot)\b(?=.{1,60}\b(?:heads.?up|note|line|message|reminder|nudge)\b)",
         "(?:通知|告诉|告知|提醒|转告|知会)(?!我)|跟(?=[^,。]{1,12}[说讲])|[发传](?=.{0,12}(?:消息|讯息))",
     ),
-    "cancel_event": cue(
+    "cancel_event": any_of(
         r"\b(?:cancel(?:l?ed)?|delete|remove|scrap|scratch|kill|axe|ditch|bin|nix|unbook|wipe|erase)\b",
         rf"\bdrop\b(?!{_ARTICLE}|[ -]in\b| by\b| off\b)",
         r"\bget rid of\b|\btake(?=.{1,40}\bout of\b)|\b(?:free up|skip|release)\b",
@@ -33,13 +36,13 @@ _VERBS: dict[CalendarTool, re.Pattern[str]] = {
         r"\b(?:don'?t|do not|won'?t) need\b|\b(?:can'?t|cannot|won'?t) (?:make|attend|do)\b",
         "取消|删(?:除|掉)?|不(?:用|要)?(?:开|去|办)了|撤销|拿掉|作废|清空",
     ),
-    "move_event": cue(
+    "move_event": any_of(
         r"\b(?:move|reschedule|postpone|push|shift|bump|delay|change|switch|rearrange)\b",
         r"\bput(?=.{1,40}\b(?:off|back)\b)",
         r"\b(?:bring|pull)\b(?=.{0,40}\b(?:forward|earlier)\b)",
         "改(?=[到成为期在至约时])|延(?:后|期)?|推迟|提前|提早|挪|[移换调](?=[到成至])|往[前后]",
     ),
-    "create_event": cue(
+    "create_event": any_of(
         r"\b(?:book|schedule(?! please| pls|\W*$| for \w+\W*$)|set ?up|arrange|organi[sz]e|reserve)\b",
         r"^hold\b|\bget(?=.{0,60}\btogether\b)|\b(?:add|create|put|pencil|block|invite|squeeze|stick|pop)\b",
         r"\b(?:plan|set|make|grab|hold|fix|line up|(?:slot|lock|fit) in|get(?: me| us)?)"
@@ -50,7 +53,7 @@ _VERBS: dict[CalendarTool, re.Pattern[str]] = {
         "(?<![幺么哪些的有没啥])(?<![预安])(?:安排|预?[约订]|预定|排)(?![吗了过走])",
         "新增|建立|创建|加(?=[一个入到])|保留|提醒我",
     ),
-    "list_events": cue(
+    "list_events": any_of(
         r"\bwhat(?:'?s| is| do| have| am| does| else| time)\b",
         r"\b(?:when(?:'?s| is| am| do)|where(?:'?s| is))\b",
         r"\b(?:am i|if i'm|do i have|have i|i've got)\b",
@@ -62,30 +65,31 @@ _VERBS: dict[CalendarTool, re.Pattern[str]] = {
     ),
 }
 
-ROOM = cue(r"\b(?:rooms?|space|somewhere|where (?:can|could) (?:we|i))\b|会议室|房间|场地")
-SUBJECT = cue(
+ROOM = any_of(r"\b(?:rooms?|space|somewhere|where (?:can|could) (?:we|i))\b|会议室|房间|场地")
+SUBJECT = any_of(
     r"\b(?:meetings?|events?|calendar|diary|agenda|appointments?|rooms?|participants|attendees)\b",
     "会议|开会|[行日]程|行事历|日历",
 )
-ANY_FREE_TIME = cue(
+ANY_FREE_TIME = any_of(
     r"\bfind\b|\bsome ?time\b|\bwhenever\b|\bany ?time\b",
     r"\b(?:first|earliest|next|a) (?:free|available|open)\b",
     "找(?:个|一个|间|一间)|有空|空档",
 )
-BLOCK = cue(r"\bblock\b|\ball[ -]day\b|\bwhole\b|整[个天]|全天|保留")
-REPEATS = cue(r"\bevery\b|\b(?:daily|weekly|monthly|recurring)\b|每[天日周个月]|每星期")
-EVERY = cue(r"\b(?:all|everything|every|both|clear|wipe)\b(?![ -](?:hands|day))|所有|全部|都|清空")
-ONE_TO_ONE = cue(r"\b(?:1|one)[ -]?(?:on|to|-|:)[ -]?(?:1|one)\b(?!:)|一对一")
-REMIND = cue(r"\bremind(?:er)?\b|提醒")
-PRONOUN = cue(r"\b(?:it|that|this one|instead)\b|那|改|就")
-YES = cue(
+BLOCK = any_of(r"\bblock\b|\ball[ -]day\b|\bwhole\b|整[个天]|全天|保留")
+REPEATS = any_of(r"\bevery\b|\b(?:daily|weekly|monthly|recurring)\b|每[天日周个月]|每星期")
+EVERY = any_of(r"\b(?:all|everything|every|both|clear|wipe)\b(?![ -](?:hands|day))|所有|全部|都|清空")
+ONE_TO_ONE = any_of(r"\b(?:1|one)[ -]?(?:on|to|-|:)[ -]?(?:1|one)\b(?!:)|一对一")
+REMIND = any_of(r"\bremind(?:er)?\b|提醒")
+ASKER = any_of(r"\b(?:i|me|my|mine)\b|我")
+PRONOUN = any_of(r"\b(?:it|that|this one|instead)\b|那|改|就")
+YES = any_of(
     r"\W*(?:yes|yep|yeah|y|ok|okay|sure|confirm|go ahead|do it|好的?|是的?|对|确[认定]|可以)(?: please)?\W*"
 )
-NEVER_MIND = cue(
+NEVER_MIND = any_of(
     r"\W*(?:no|nope|never ?mind|forget it|cancel(?: it| that)?|stop|算了|不用了?|不要了?|取消)"
     r"(?:,? thanks)?\W*"
 )
-SEATS = cue(
+SEATS = any_of(
     r"(?:\b(?:group|party|team) of|\bseats?|\bfits?|\bholds?|\b(?:room|space) for) (\w+)\b"
     r"(?![:.]\d| ?(?:[ap]m|h|m)\w*\b| (?:people|persons|ppl|of us))",
     rf"\b(\d+|{ENGLISH})[ -]?(?:people|persons?|ppl|pax|seats?|seater|of us)\b",
@@ -101,7 +105,7 @@ class Verb:
 
 
 def verbs_in(text: str) -> list[Verb]:
-    """In the order they stand."""
+    """In the order of the text."""
     found: dict[int, Verb] = {}
     for tool, pattern in _VERBS.items():
         for match in pattern.finditer(text):

@@ -1,7 +1,9 @@
-"""What an asker wants of the calendar, and the change that would grant it."""
+"""What the asker wants from the calendar, and the change that Confirm would make."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import AliasChoices, Field
 
 from config.tools import CalendarTool
 from pipeline.tools.calendar.event import Event, Person
@@ -22,7 +24,7 @@ class Target:
 
 
 @dataclass(frozen=True, repr=False)
-class Wish:
+class CalendarRequest:
     """Every value comes from the asker's words, the settings or the calendar."""
 
     tool: CalendarTool
@@ -32,13 +34,16 @@ class Wish:
     shift_minutes: int = 0
     any_free_time: bool = False
     whole_period: bool = False
+    """Block all of the named morning or day, not one hour of it."""
     repeats: bool = False
     title: str = ""
     guests: tuple[Person, ...] = ()
+    """For `list_events`: the people whose free and busy times are asked for."""
     room: str | None = None
     any_room: bool = False
     seats: int = 0
     tell: bool = False
+    """Whether to notify anybody."""
     recipients: tuple[Person, ...] = ()
     """Empty means the event's guests."""
     message: str = ""
@@ -49,13 +54,15 @@ class Wish:
     missing: Missing | None = None
     """What the bot's last reply asked for."""
     kind: Literal["wish"] = "wish"
+    """Names the type in the database, so it cannot change."""
 
 
 @dataclass(frozen=True, repr=False)
 class Change:
     """Exactly what Confirm does."""
 
-    wish: Wish
+    request: Annotated[CalendarRequest, Field(validation_alias=AliasChoices("request", "wish"))]
+    """Version 0.1 stored it as `wish`."""
     zone: str
     old: tuple[Event, ...] = ()
     """The events to cancel, to move, or to write about, as the asker saw them."""

@@ -1,4 +1,4 @@
-"""A request, taken apart: its verbs, times, rooms and people, and what is left."""
+"""A message taken apart into its verbs, times, rooms and people, and the words that remain."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,17 +7,17 @@ from functools import cached_property
 from typing import Self
 
 from pipeline.guard.normalise import Folded
-from pipeline.tools.calendar import cues
+from pipeline.tools.calendar import keywords
+from pipeline.tools.calendar.event import Person
 from pipeline.tools.calendar.people import Directory, Mention
-from pipeline.tools.times.numbers import is_number, whole
-from pipeline.tools.times.reading import Reading, plain, read_folded
-from pipeline.tools.times.rule import READ
+from pipeline.tools.times.patterns import CONSUMED, is_number, whole
+from pipeline.tools.times.reading import Reading, normalise, read_folded
 from pipeline.tools.times.when import When
 from pipeline.tools.words import find, occurrences
 
 
 @dataclass(frozen=True, repr=False)
-class Said:
+class ParsedText:
     typed: str
     """On one line."""
     now: datetime
@@ -40,14 +40,14 @@ class Said:
         return replace(self, typed=self.folded.original_of(start, end).strip() if start < end else "")
 
     @cached_property
-    def verbs(self) -> list[cues.Verb]:
-        return cues.verbs_in(self.text)
+    def verbs(self) -> list[keywords.Verb]:
+        return keywords.verbs_in(self.text)
 
     @cached_property
     def _room_spans(self) -> dict[tuple[int, int], str]:
         """Longest name first, for a company with both "Lotus" and "Lotus 2"."""
         names = sorted(self.rooms, key=len, reverse=True)
-        return {match.span(): name for name in names for match in occurrences(plain(name), self.text)}
+        return {match.span(): name for name in names for match in occurrences(normalise(name), self.text)}
 
     @property
     def room(self) -> str | None:
@@ -55,7 +55,7 @@ class Said:
 
     @cached_property
     def _seat_spans(self) -> dict[tuple[int, int], int]:
-        counts = ((match.span(), match[match.lastindex or 0]) for match in cues.SEATS.finditer(self.text))
+        counts = ((match.span(), match[match.lastindex or 0]) for match in keywords.SEATS.finditer(self.text))
         return {span: whole(count) for span, count in counts if is_number(count)}
 
     @property
@@ -79,18 +79,22 @@ class Said:
     def mentions(self) -> list[Mention]:
         return self.directory.mentions(self.folded, self.time.rest, self.names)
 
+    @property
+    def calendar_owners(self) -> tuple[Person, ...]:
+        return self.directory.calendar_owners(self.folded, self.time.rest, self.names)
+
     @cached_property
     def subject(self) -> str:
-        """The text with READ over its verbs, times and rooms."""
+        """The text with CONSUMED over its verbs, times and rooms."""
         return _blanked(self.time.rest, ((verb.start, verb.end) for verb in self.verbs))
 
     @cached_property
     def rest(self) -> str:
-        """With READ over its people too."""
+        """With CONSUMED over its people too."""
         return _blanked(self.subject, ((mention.start, mention.end) for mention in self.mentions))
 
 
 def _blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
     for start, end in spans:
-        text = text[:start] + READ * (end - start) + text[end:]
+        text = text[:start] + CONSUMED * (end - start) + text[end:]
     return text

@@ -1,6 +1,27 @@
-"""Numbers below a hundred, in digits, English words or Chinese."""
+"""The building blocks of the time rules: a rule, and numbers below a hundred in English and Chinese."""
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from pipeline.tools.times.when import When
+
+CONSUMED = "\x01"
+"""Overwrites what a rule has read. Later rules may look for it, as in "Friday 10"."""
+Match = re.Match[str]
+
+
+@dataclass(frozen=True)
+class Rule:
+    pattern: re.Pattern[str]
+    meaning: Callable[[Match, datetime], When]
+
+
+def rule(pattern: str, meaning: Callable[[Match, datetime], When]) -> Rule:
+    """The pattern is matched against normalised text. ASCII mode lets `\\b` match beside Chinese."""
+    return Rule(re.compile(pattern, re.ASCII), meaning)
+
 
 _UNITS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
