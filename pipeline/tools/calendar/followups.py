@@ -31,6 +31,8 @@ def continue_request(
         return (
             _with_recipients(answered, named) if any(each.user or each.namesakes for each in named) else None
         )
+    if request.tool == "list_events":
+        return _next_lookup(request, parsed)
     return _amended(answered, parsed, awaited=awaited, was_asked=request.missing is not None)
 
 
@@ -47,6 +49,20 @@ def with_earlier_context(request: CalendarRequest, earlier: CalendarRequest) -> 
     return replace(request, shown=earlier.shown)
 
 
+def _next_lookup(request: CalendarRequest, parsed: ParsedText) -> CalendarRequest | None:
+    """After a list, "and Tuesday?" keeps its people, and "what about Tom?" keeps its time."""
+    when, owners = parsed.wanted_time(), parsed.calendar_owners
+    names = content_words(" ".join(each.name for each in owners))
+    if (
+        parsed.verbs
+        or content_words(parsed.rest) - _ASIDES - names
+        or not (when.names_a_time or any(each.user for each in owners))
+    ):
+        return None
+    people = owners or (() if keywords.ASKER.search(parsed.text) else request.guests)
+    return replace(request, target=Target(when.over(request.target.when)), guests=people, shown=())
+
+
 def _amended(
     request: CalendarRequest, parsed: ParsedText, *, awaited: bool, was_asked: bool
 ) -> CalendarRequest | None:
@@ -57,16 +73,6 @@ def _amended(
     if content_words(parsed.rest) - _ASIDES or not (gives_time or parsed.room or people):
         return None
     tools = {verb.tool for verb in parsed.verbs}
-    if request.tool == "list_events":
-        # "And Tuesday?" keeps the people of the last question, and "and Tom?" keeps its time.
-        if (
-            tools
-            or not (gives_time or parsed.calendar_owners)
-            or (request.guests and keywords.ASKER.search(parsed.text))
-        ):
-            return None
-        target = Target(when.over(request.target.when))
-        return replace(request, target=target, guests=parsed.calendar_owners or request.guests, shown=())
     means_this_one = keywords.PRONOUN.search(parsed.text) or (was_asked and not people) or not gives_time
     if tools and not (awaited and means_this_one and tools <= {"create_event", "move_event"}):
         return None

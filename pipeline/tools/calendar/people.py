@@ -10,6 +10,7 @@ from pipeline.store.colleagues import Colleague
 from pipeline.text import HAN_RANGE
 from pipeline.tools.calendar.event import Person
 from pipeline.tools.calendar.keywords import any_of
+from pipeline.tools.times.patterns import CONSUMED
 from pipeline.tools.times.reading import normalise
 from pipeline.tools.words import content_words, occurrences
 
@@ -24,9 +25,10 @@ _IN_COMPANY = re.compile(r"(?:\b(?:with|w/?|meet(?:ing)?|seeing|call(?:ing)?)|[�
 _JOINT = re.compile(r" ?(?:,? and |[,&+/、和跟与及]) ?")
 _AS_A_TOPIC = re.compile(r"(?:\b(?:about|re|on|of|discuss|without)|讨论|关于) ?$", re.ASCII)
 _WESTERN_NAME = re.compile(r"(?=\b((?:(?:dr|mrs?|ms|prof)\.? )?[a-z][a-z-]+)( [a-z][a-z-]+)?)", re.ASCII)
+_TITLE = "老师|经理|总监|总|先生|小姐|医生|医师|教授|主任|律师|董"
 _OTHER_NAME = any_of(
     r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<!\w)@\w{3,}",
-    "(?<=[和跟与约找请、])[^\x00-\x7f和跟与约找请、]{1,3}?(?:老师|经理|总监|总|先生|小姐|医生|医师|教授|主任|律师|董)",
+    f"(?<=[和跟与约找请、])[^\x00-\x7f和跟与约找请、]{{1,3}}?(?:{_TITLE})",
 )
 _HAN_NAME = re.compile(f"[{HAN_RANGE}]{{3}}")
 # Where the grammar puts the person who is asked about: "is X free", "X's calendar", "X 有空嗎".
@@ -34,8 +36,9 @@ _ASKED_ABOUT = any_of(
     r"\b(?:is|are|will|does|do|has) (?!i\b|we\b|there\b)((?:[a-z.]+ ){0,2}?[a-z.]+) "
     r"(?:be )?(?:free|busy|available|have|got)\b",
     r"\b((?:my )?[a-z]+)'s \W*(?:calendar|diary|schedule|agenda|availability|meetings|day|week)\b",
-    rf"^(?:请问|[帮给]我|[查看问]+一?下?)*([{HAN_RANGE}]{{1,4}}?)\W*(?:有没有?空|有空|忙不忙|忙吗|的[行日]程|的行事历)",
+    f"([^{CONSUMED} ,问查看下的我和跟与约见]{{0,2}}(?:{_TITLE}|老板|主管)|[他她]们?)[{CONSUMED} ]*[有忙的在]",
 )
+_PARTS_OF_A_CALENDAR = content_words("day week month hour slot lunch lunchtime schedule diary agenda still")
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,7 +90,11 @@ class Directory:
         spans = [match.span() for guess in guesses for match in occurrences(normalise(guess), text)]
         for match in _ASKED_ABOUT.finditer(text):
             start, end = match.span(match.lastindex or 0)
-            if content_words(text[start:end]) or text[start:end] in ("they", "他", "她", "他们"):
+            if content_words(text[start:end]) - _PARTS_OF_A_CALENDAR or text[start:end] in (
+                "they",
+                "他",
+                "她",
+            ):
                 spans.append((start, end))
         known = [*self._colleagues(text), *self._team_mentions(text)]
         unknown = [
@@ -100,7 +107,7 @@ class Directory:
             if each.start >= last:
                 before = text[: each.start]
                 if not (last and _JOINT.fullmatch(before[last:])):
-                    is_company = bool(_IN_COMPANY.search(before) or _AS_A_TOPIC.search(before))
+                    is_company = bool(_IN_COMPANY.search(before))
                 if not is_company or text.startswith("'s", each.end):
                     owners.append(each)
                 last = each.end
