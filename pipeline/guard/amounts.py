@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from pipeline.guard.columns import cells_under
-from pipeline.guard.normalise import Span
+from pipeline.guard.normalise import Folded, Span
+from pipeline.guard.placeholders import blank_out
 from pipeline.guard.spans import merge
-from pipeline.guard.term_index import Haystack
 from pipeline.guard.verdict import Finding, Kind, Level
 
 # The patterns read folded text: lower case, half width, Simplified.
@@ -42,7 +42,8 @@ _COUNTED = (
 _YEAR = r"(?:19|20)\d\d\b"
 _AMOUNT = re.compile(
     rf"(?:{_SIGN}) ?-?{_RANGE}{_SCALE}?(?: ?(?:{_UNIT}))?"
-    rf"|(?<![\w.])(?<!\d,(?=\d{{3}}))(?:{_RANGE}(?:{_SCALE}(?:\d{{1,4}}[千百]?(?!\d))?(?: ?(?:{_UNIT}))?| ?(?:{_UNIT})\d?)"
+    rf"|(?<![\w.])(?<!\d,(?=\d{{3}}))"
+    rf"(?:{_RANGE}(?:{_SCALE}(?:\d{{1,4}}[千百]?(?!\d))?(?: ?(?:{_UNIT}))?| ?(?:{_UNIT})\d?)"
     r"|\d{1,3}(?:,\d{3}){1,5}(?:\.\d{1,4})?(?!\d)|\d{1,12}\.\d\d(?![.\d\w]))"
     rf"|\b{_NUMBER_WORD}(?:(?: and |[ -]){_NUMBER_WORD}){{0,9}}"
     rf"(?: (?:{_UNIT}|grand\b)|(?<=illion)|(?<=thousand))"
@@ -65,9 +66,8 @@ _FIGURE_IN_A_ROW = re.compile(
 
 def find_amounts(text: str) -> list[Finding]:
     """In order and apart. None lies inside a placeholder."""
-    spans = (
-        reading.original_span(*span) for reading in Haystack(text).readings for span in _spans(reading.text)
-    )
+    folded = Folded(blank_out(text))
+    spans = (folded.original_span(*span) for span in _spans(folded.text))
     return merge(text, (Finding(start, end, "", Kind.AMOUNT, Level.C, "amount") for start, end in spans))
 
 

@@ -31,6 +31,7 @@ class _Scan:
 
     findings: list[Finding]
     amounts: list[Finding]
+    """Like a judge's findings, these have their offsets into `for_judge`."""
     allowed: Cover
     for_judge: Undisguised
     previous: str
@@ -61,7 +62,7 @@ class Guard:
         findings, allowed = self.scanner.survey(text)
         findings += continued_findings(self.scanner, previous, text)
         for_judge = Undisguised(neutralise(text, allowed))
-        return _Scan(findings, find_amounts(text), allowed, for_judge, Undisguised(previous).text)
+        return _Scan(findings, find_amounts(for_judge.text), allowed, for_judge, Undisguised(previous).text)
 
 
 def _verdict(text: str, scan: _Scan, opinion: Opinion) -> Verdict:
@@ -82,7 +83,7 @@ def _verdict(text: str, scan: _Scan, opinion: Opinion) -> Verdict:
     }
     if reasons and opinion.level is Level.A and not opinion.reasons:
         reasons.add(Reason.PERSONAL)  # Masking may not remove what the judge saw and could not name.
-    amounts = merge(text, [*scan.amounts, *_in_original(scan, _clipped(scan, opinion.amounts))])
+    amounts = merge(text, _in_original(scan, [*scan.amounts, *_clipped(scan, opinion.amounts)]))
     private = Cover((each.start, each.end) for each in findings)
     return Verdict(
         level,

@@ -30,12 +30,18 @@ _PUBLIC_TOKEN = re.compile(
 )
 """A digest, an API's object id, a ULID, a public key, a C++ symbol, a file or an address."""
 _HEXADECIMAL = re.compile(r"(?i:(?:0x)?[\da-f]{6,})")
+_DIGIT_OR_LONG_RUN = re.compile(r"\d|[a-z]{20}")
 _LONGEST_KEY = 200
+
+
+def key_sized(value: str) -> bool:
+    """Spares `machine_made` most of the names in source code."""
+    return len(value) <= _LONGEST_KEY and _DIGIT_OR_LONG_RUN.search(value) is not None
 
 
 def machine_made(typed: str) -> bool:
     """Drawn at random: case and digits change every character or two, and hardly a word can be read."""
-    if len(typed) > _LONGEST_KEY or _PUBLIC_TOKEN.fullmatch(typed) or Undisguised(typed).text != typed:
+    if _PUBLIC_TOKEN.fullmatch(typed) or Undisguised(typed).text != typed:
         return False
     groups = [group for group in re.split(r"[\W_]+", typed) if not _HEXADECIMAL.fullmatch(group)]
     if len(longest := max(groups, key=len, default="")) >= max(20, len(typed) / 2):
