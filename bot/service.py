@@ -16,6 +16,8 @@ from config.environment import secret
 from config.section import ConfigError
 from config.settings import Settings
 from pipeline.sluice import Sluice, open_sluice
+from pipeline.store.backup import repair_if_damaged
+from pipeline.store.database import sole_service
 
 log = logging.getLogger(__name__)
 HOW_TO_CONNECT = (
@@ -46,7 +48,7 @@ async def run_service(settings: Settings) -> None:
         raise ConfigError(f"There is no Telegram token and no [http] table. {HOW_TO_CONNECT}")
     log_as_json(settings.log_level)
     sys.setswitchinterval(_SWITCH_SECONDS)
-    service = asyncio.create_task(_serve(settings, token))
+    service = asyncio.create_task(_serve_alone(settings, token))
 
     def stop() -> None:
         notify_systemd("STOPPING=1")
@@ -57,6 +59,12 @@ async def run_service(settings: Settings) -> None:
     with suppress(asyncio.CancelledError):
         await service
     log.info("stopped")
+
+
+async def _serve_alone(settings: Settings, token: str | None) -> None:
+    with sole_service(settings.state_dir):
+        await repair_if_damaged(settings)
+        await _serve(settings, token)
 
 
 async def _serve(settings: Settings, token: str | None) -> None:

@@ -1,4 +1,4 @@
-"""`sluice cloud`, `dashboard`, `backup` and `restore`."""
+"""`sluice cloud`, `dashboard`, `backup`, `restore` and `repair`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,6 +6,11 @@ from typing import Annotated, Literal
 import typer
 
 from bot.cli.common import ConfigOption, operator, run, settings_from
+
+_COMPANY_STOPPED = (
+    "So all cloud use is stopped. Check the switches and who has access, and ask staff to repeat any /local; "
+    "then run `sluice cloud resume`."
+)
 
 
 def cloud(
@@ -62,5 +67,28 @@ def restore(source: Annotated[Path, typer.Argument(help="A backup.")], config: C
     """Put a backup in the database's place. The bot must be stopped."""
     from pipeline.store.backup import restore_from
 
-    former = run(restore_from(settings_from(config), source))
-    typer.echo(f"Restored {source}." + (f" The former database is now {former}." if former else ""))
+    restored = run(restore_from(settings_from(config), source, by=operator()))
+    typer.echo(f"Restored {source}.")
+    if restored.former:
+        typer.echo(f"The former database is now {restored.former}.")
+    if restored.dropped:
+        typer.echo(f"Waiting messages left out, as they may have been answered since: {restored.dropped:,}.")
+    if restored.stopped:
+        typer.echo(f"It is not known what was closed after this backup. {_COMPANY_STOPPED}")
+    else:
+        typer.echo("Switches closed, /local holds set and people denied since the backup stay so.")
+
+
+def repair(config: ConfigOption = None) -> None:
+    """Rebuild a damaged database from every row that can be read. The bot must be stopped."""
+    from pipeline.store import backup
+
+    repaired = run(backup.repair(settings_from(config), by=operator()))
+    lost = (
+        f"Damaged rows were left out of: {', '.join(repaired.lost)}."
+        if repaired.lost
+        else "Nothing was lost."
+    )
+    typer.echo(f"Rebuilt the database. {lost} The former one is now {repaired.former}.")
+    if repaired.stopped:
+        typer.echo(f"A closure may be among what was lost. {_COMPANY_STOPPED}")

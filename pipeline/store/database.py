@@ -271,7 +271,8 @@ def cipher_for(file: Path, settings: Settings) -> Cipher:
             cipher = load_cipher(settings, may_create=not applied_migrations(connection))
             check_compatible(connection, cipher)
     except sqlite3.DatabaseError as error:
-        raise ConfigError(f"Cannot open {file}: {error}. Nothing was changed.") from None
+        advice = "" if isinstance(error, sqlite3.OperationalError) else " It is damaged: restore a backup."
+        raise ConfigError(f"Cannot open {file}: {error}.{advice} Nothing was changed.") from None
     return cipher
 
 
@@ -295,27 +296,55 @@ def hold_state(state_dir: Path, *, alone: bool = False) -> Iterator[None]:
         os.close(folder)
 
 
+@contextmanager
+def sole_service(state_dir: Path) -> Iterator[None]:
+    """Two services on one inbox would each answer every waiting message. The lock ends with its process."""
+    try:
+        state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (state_dir / "service.lock").open("a")
+    except OSError as error:
+        raise ConfigError(f"Cannot use state_dir {state_dir}: {error.strerror}.") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ConfigError(
+                f"Sluice is already running on {state_dir}. Stop it first, or use another `state_dir`."
+            ) from None
+        yield
+
+
+def existing_file(settings: Settings) -> Path:
+    if not (file := settings.state_dir / FILE_NAME).exists():
+        raise ConfigError(f"There is no database in {settings.state_dir}.")
+    return file
+
+
 @asynccontextmanager
 async def open_database(settings: Settings, *, create: bool = True) -> AsyncIterator[Database]:
-    file = settings.state_dir / FILE_NAME
-    if not create and not file.exists():
-        raise ConfigError(f"There is no database in {settings.state_dir}.")
+    file = settings.state_dir / FILE_NAME if create else existing_file(settings)
     with hold_state(settings.state_dir):
         try:
             if not file.exists():
                 file.touch(mode=0o600)
         except OSError as error:
             raise ConfigError(f"Cannot write {file}: {error.strerror}.") from None
-        cipher = cipher_for(file, settings)
-        async with (connection := _Connection(file, "rw", busy_seconds=0)):
-            database = Database(file, cipher, connection)
-            await database.read(_configure)
-            if await database.read(needs_migration):
-                await database.write(lambda connection: migrate(connection, cipher), durable=True)
-            try:
-                yield database
-            finally:
-                await database.finish()
+        async with open_file(file, cipher_for(file, settings)) as database:
+            yield database
+
+
+@asynccontextmanager
+async def open_file(file: Path, cipher: Cipher) -> AsyncIterator[Database]:
+    """Brings the file up to this release's format."""
+    async with (connection := _Connection(file, "rw", busy_seconds=0)):
+        database = Database(file, cipher, connection)
+        await database.read(_configure)
+        if await database.read(needs_migration):
+            await database.write(lambda connection: migrate(connection, cipher), durable=True)
+        try:
+            yield database
+        finally:
+            await database.finish()
 
 
 def _configure(connection: sqlite3.Connection) -> None:

@@ -70,10 +70,6 @@ class Inbox:
     async def note_draft(self, trace: str, message: int) -> None:
         await self._database.execute("UPDATE inbox SET draft = ? WHERE trace = ?", (message, trace))
 
-    def finish(self, connection: sqlite3.Connection, trace: str) -> None:
-        """Joins the transaction that puts the answer in the outbox."""
-        connection.execute("UPDATE inbox SET body = NULL WHERE trace = ?", (trace,))
-
     async def move_chat(self, old: str, new: str) -> None:
         await self._database.execute(
             "UPDATE inbox SET chat = ?, draft = NULL WHERE chat = ? AND body IS NOT NULL", (new, old)

@@ -3,8 +3,20 @@
 import sqlite3
 import time
 from collections.abc import Sequence
+from functools import partial
 
+from pipeline.store.cipher import Cipher
 from pipeline.store.database import Database
+
+
+def report_lost_answer(connection: sqlite3.Connection, cipher: Cipher, number: int) -> None:
+    """Turns a damaged answer into a damaged message, so that the front asks its chat to send it again."""
+    connection.execute(
+        "INSERT INTO inbox (trace, chat, received_at, body) "
+        "SELECT lower(hex(randomblob(8))), chat, at, ? FROM outbox WHERE id = ?",
+        (cipher.encrypt(""), number),
+    )
+    connection.execute("DELETE FROM outbox WHERE id = ?", (number,))
 
 
 class Outbox:
@@ -31,27 +43,28 @@ class Outbox:
             for trace in answered:
                 connection.execute("UPDATE inbox SET body = NULL WHERE trace = ?", (trace,))
             if delivered is not None:
-                self.remove(connection, delivered)
+                connection.execute("DELETE FROM outbox WHERE id = ?", (delivered,))
             for each in message_turns:
                 connection.execute("REPLACE INTO message_turns VALUES (?, ?, ?, ?)", (*each, time.time()))
-            return [self.add(connection, chat, origin, body) for chat, body in messages]
+            return [
+                connection.execute(
+                    "INSERT INTO outbox (chat, origin, at, body) VALUES (?, ?, ?, ?) RETURNING id",
+                    (chat, origin, time.time(), self._cipher.encrypt(body)),
+                ).fetchone()[0]
+                for chat, body in messages
+            ]
 
         return await self._database.write(write)
 
-    def add(self, connection: sqlite3.Connection, chat: str, origin: str, body: str) -> int:
-        (number,) = connection.execute(
-            "INSERT INTO outbox (chat, origin, at, body) VALUES (?, ?, ?, ?) RETURNING id",
-            (chat, origin, time.time(), self._cipher.encrypt(body)),
-        ).fetchone()
-        return int(number)
-
-    def remove(self, connection: sqlite3.Connection, number: int) -> None:
-        connection.execute("DELETE FROM outbox WHERE id = ?", (number,))
-
     async def waiting(self) -> list[tuple[int, str]]:
-        """Numbers and bodies, without the damaged ones."""
-        rows = await self._database.rows("SELECT id, body FROM outbox ORDER BY id")
-        return [(number, text) for number, body in rows if (text := self._database.decrypt("outbox", body))]
+        """Numbers and bodies. Call it before `Inbox.waiting`, which then lists the damaged ones."""
+        whole = []
+        for number, body in await self._database.rows("SELECT id, body FROM outbox ORDER BY id"):
+            if (text := self._database.decrypt("outbox", body)) is None:
+                await self._database.write(partial(report_lost_answer, cipher=self._cipher, number=number))
+            else:
+                whole.append((number, text))
+        return whole
 
     async def holds(self, number: int) -> bool:
         """False once it has expired or is forgotten."""
@@ -63,11 +76,6 @@ class MessageTurns:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-
-    def note(self, connection: sqlite3.Connection, chat: str, message: int, trace: str) -> None:
-        connection.execute(
-            "REPLACE INTO message_turns VALUES (?, ?, ?, ?)", (chat, message, trace, time.time())
-        )
 
     async def trace_of(self, chat: str, message: int) -> str | None:
         rows = await self._database.rows(

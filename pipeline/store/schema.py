@@ -35,8 +35,8 @@ def check_compatible(connection: sqlite3.Connection, cipher: Cipher) -> None:
             "Upgrade Sluice, or restore an older backup. Nothing was changed."
         )
     if applied:
-        (stored,) = connection.execute("SELECT value FROM meta WHERE name = 'key'").fetchone()
-        if stored != _fingerprint(cipher):
+        stored = connection.execute("SELECT value FROM meta WHERE name = 'key'").fetchone()
+        if not stored or stored[0] != _fingerprint(cipher):
             raise ConfigError(
                 "The database was encrypted with another key. "
                 f"Put that one in `key_file` or {KEY_SECRET}. Nothing was changed."

@@ -2,10 +2,12 @@
 
 import json
 import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from pipeline.store.cipher import Cipher
-from pipeline.store.database import Database
+from pipeline.store.database import Database, connect
 from pipeline.store.ledger import CHAINED_COLUMNS, EXPIRY, FORGET, head_mark, link
 
 
@@ -18,10 +20,17 @@ class Verification:
 
 
 async def verify_ledger(database: Database) -> Verification:
-    return await database.report(lambda connection: _verify(connection, database.cipher))
+    return await database.report(lambda connection: verify_chain(connection, database.cipher))
 
 
-def _verify(connection: sqlite3.Connection, cipher: Cipher) -> Verification:
+def verify_file(file: Path, cipher: Cipher) -> Verification:
+    """Without opening the store, which would upgrade the file's format."""
+    with closing(connect(file)) as connection:
+        connection.execute("BEGIN")
+        return verify_chain(connection, cipher)
+
+
+def verify_chain(connection: sqlite3.Connection, cipher: Cipher) -> Verification:
     count, last_hash = 0, ""
     for *columns, stored_hash in connection.execute(
         f"SELECT {CHAINED_COLUMNS}, hash FROM ledger ORDER BY id"

@@ -21,14 +21,14 @@ async def test_a_backup_of_a_busy_bot_restores_whole(make_settings, judge, cloud
         await until(lambda: len(cloud.requests) > 20)
         await back_up(settings, copy)
         with pytest.raises(ConfigError, match="Stop it first"):
-            await restore_from(settings, copy)
+            await restore_from(settings, copy, by="1")
         for task in busy:
             task.cancel()
         await asyncio.gather(*busy, return_exceptions=True)
         await sluice.store.erasure.forget("0", by="1")
 
     assert settings.key_file.read_bytes().strip() not in copy.read_bytes()
-    assert (await restore_from(settings, copy)).exists()
+    assert (await restore_from(settings, copy, by="1")).former.exists()
     async with open_sluice(settings, judge) as sluice:
         result = await verify_ledger(sluice.store.database)
         assert (result.problem, result.rows > 20) == (None, True)
@@ -42,4 +42,4 @@ async def test_a_backup_replaces_no_file_and_a_restore_takes_only_backups(start,
     with pytest.raises(ConfigError, match="exists already"):
         await back_up(settings, other)
     with pytest.raises(ConfigError, match="Nothing was changed"):
-        await restore_from(settings, other)
+        await restore_from(settings, other, by="1")

@@ -5,7 +5,15 @@ from config.texts import Language, say
 from pipeline.store.ledger import CLOUD_CALL, EXPIRY, FORGET, LedgerEntry
 
 _PURPOSES = ("facet", "merge", "candidate", "arbiter", "part", "combine")
-_PLAIN_CHANGES = ("sign_in", "chat_moved", "glossary_upload", "glossary_download", "glossary_remove")
+_PLAIN_CHANGES = (
+    "sign_in",
+    "restore",
+    "repair",
+    "chat_moved",
+    "glossary_upload",
+    "glossary_download",
+    "glossary_remove",
+)
 
 
 def explain(entry: LedgerEntry, language: Language) -> str:
