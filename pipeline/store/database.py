@@ -68,6 +68,7 @@ def _store_errors() -> Iterator[None]:
 class _RequestWait:
     deadline: float = math.inf
     has_called_cloud: bool = False
+    is_waiting: bool = False
 
 
 _request_wait: ContextVar[_RequestWait] = ContextVar("request_wait")
@@ -85,7 +86,7 @@ def one_request(limit_ms: float | None) -> Iterator[None]:
 
 
 def note_cloud_call() -> None:
-    """The request now waits out a lock or a full disk: if it failed, a retry would pay for the call again."""
+    """The request now waits out any fault of the database: a retry would pay for the call again."""
     _request_wait.get(_RequestWait()).has_called_cloud = True
 
 
@@ -156,12 +157,13 @@ class Database:
         while True:
             try:
                 return await self._connection.run(query)
-            except StoreDamaged:
-                raise
             except StoreUnavailable as error:
                 may_wait = isinstance(error, StoreLocked) and time.monotonic() < give_up_at
                 if not (may_wait or request.has_called_cloud) or time.monotonic() + pause > request.deadline:
                     raise
+                if not (may_wait or request.is_waiting):
+                    request.is_waiting = True
+                    log.warning("a request waits for the database", extra={"error": str(error)})
             await asyncio.sleep(pause)
             pause = min(pause * 2, _LONGEST_PAUSE)
 

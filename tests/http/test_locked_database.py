@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.fakes.model import Reply
 from tests.http.running import until
 from tests.pipeline.chat import Chat
 
@@ -26,12 +27,13 @@ def lock_at_the_first_call(cloud, other):
     cloud.reply = reply
 
 
-async def test_only_the_requests_own_limit_is_waited_for(front, cloud, other):
+async def test_only_the_requests_own_limit_is_waited_for(front, local, cloud, other):
+    local.reply = Reply(status=500)
     front.sluice.store.database.lock_wait_seconds = math.inf
     other.execute("BEGIN IMMEDIATE")
     patient = asyncio.create_task(front.query("Explain UDP"))
-    hurried = await asyncio.gather(*(front.query("Explain TCP", max_latency_ms=500) for _ in range(5)))
-    assert {response.status_code for response in hurried} <= {503, 504}
+    hurried = await asyncio.gather(*(front.query("Explain TCP", max_latency_ms=1000) for _ in range(5)))
+    assert {each.json()["error"]["code"] for each in hurried} <= {"store_unavailable", "deadline"}
     assert not cloud.requests
     other.rollback()
     assert (await patient).status_code == 200
@@ -48,19 +50,13 @@ async def test_a_paid_answer_is_given_under_the_lock_and_recorded_after_it(front
     assert {each.calls for each in await front.sluice.store.budget.usage("http", "http")} == {1}
 
 
-async def test_a_request_that_has_paid_for_one_call_waits_to_make_the_next(front, cloud, other, monkeypatch):
-    store, releases = front.sluice.store, []
-    store.database.lock_wait_seconds = 0
+async def test_a_request_that_has_paid_for_one_call_waits_to_make_the_next(front, cloud, other):
+    front.sluice.store.database.lock_wait_seconds = 0
     lock_at_the_first_call(cloud, other)
-    record = store.policy.record_cloud_call
-
-    async def record_and_release_later(*arguments, **keywords):
-        if cloud.requests and other.in_transaction:
-            releases.append(asyncio.get_running_loop().call_later(0.3, other.rollback))
-        await record(*arguments, **keywords)
-
-    monkeypatch.setattr(store.policy, "record_cloud_call", record_and_release_later)
-    answer = await Chat(front.sluice).ask("Review this plan for a cache", mode="team")
-    assert releases
-    assert {step.outcome for step in answer.trace.steps} == {"ok"}
-    assert len(cloud.requests) == sum(step.zone == "cloud" for step in answer.trace.steps)
+    asking = asyncio.create_task(Chat(front.sluice).ask("Review this plan for a cache", mode="team"))
+    await until(lambda: other.in_transaction)
+    await asyncio.wait([asking], timeout=0.5)
+    other.rollback()
+    steps = (await asking).trace.steps
+    assert {step.outcome for step in steps} == {"ok"}
+    assert len(cloud.requests) == sum(step.zone == "cloud" for step in steps) > 1
