@@ -17,8 +17,7 @@ from string import ascii_lowercase
 
 from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary
-from pipeline.guard.glossary_file import MAX_ROWS, format_of
-from pipeline.guard.glossary_rows import Row
+from pipeline.guard.glossary_file import MAX_ROWS, Row, format_of
 from pipeline.guard.scanner import Scanner
 
 MESSAGE = (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import Finding
@@ -23,10 +24,9 @@ def continued_findings(scanner: Scanner, previous: str, text: str) -> list[Findi
     """What is private in `text` because of what came before it. Offsets are into `text`."""
     if not previous.strip():
         return []
-    ends_in_a_value = any(
-        each.end >= len(previous[-_NEAR:].rstrip()) for each in scanner.scan(previous[-_NEAR:])
-    )
-    announced = bool(_ANNOUNCES_A_VALUE.search(previous[-_NEAR:]))
+    tail = previous[-_NEAR:]
+    ends_in_a_value = cache(lambda: any(each.end >= len(tail.rstrip()) for each in scanner.scan(tail)))
+    announced = bool(_ANNOUNCES_A_VALUE.search(tail))
     first_line = _FIRST_LINE.findall(text[:_FAR])[0]
     kept = []
     # A chat drops the space or line break at a message's end, so each is tried.
@@ -41,7 +41,7 @@ def continued_findings(scanner: Scanner, previous: str, text: str) -> list[Findi
                     or not first_line.startswith(finding.value)
                     or "_column" in finding.source
                 )
-            elif ends_in_a_value:
+            elif ends_in_a_value():
                 # "…is Tiger#2291" and "thanks" make no longer password.
                 is_rest = stands_out or len(finding.value) >= _LONG_FRAGMENT or len(previous) > _FAR // 2
                 wanted = is_rest and not _ORDINARY_WORD.fullmatch(finding.value)

@@ -10,8 +10,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from config.section import ConfigError
-from pipeline.guard.glossary_file import MAX_BYTES, GlossaryFile, Place, format_of
-from pipeline.guard.glossary_rows import GlossaryError, Row, make_row
+from pipeline.guard.glossary_file import (
+    MAX_BYTES,
+    GlossaryError,
+    GlossaryFile,
+    Place,
+    Row,
+    format_of,
+    make_row,
+)
 from pipeline.guard.normalise import fold
 from pipeline.guard.spans import Cover
 from pipeline.guard.term_index import Haystack, Hit, TermIndex

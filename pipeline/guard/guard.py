@@ -59,7 +59,7 @@ class Guard:
 
     def _scan(self, text: str, previous: str) -> _Scan:
         self.scanner.glossary.refresh()
-        findings, allowed = self.scanner.survey(text)
+        findings, allowed = self.scanner.scan_with_allowed(text)
         findings += continued_findings(self.scanner, previous, text)
         for_judge = Undisguised(neutralise(text, allowed))
         return _Scan(findings, find_amounts(for_judge.text), allowed, for_judge, Undisguised(previous).text)

@@ -3,10 +3,11 @@
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import accumulate
 
 import opencc
+from propcache import cached_property
 
 from pipeline.text import HAN, HAN_RANGE
 

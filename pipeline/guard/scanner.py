@@ -4,7 +4,7 @@ from hashlib import blake2b
 
 from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary
-from pipeline.guard.glossary_rows import TermKind
+from pipeline.guard.glossary_file import TermKind
 from pipeline.guard.placeholders import ANY_STYLE
 from pipeline.guard.rule_packs import company_rules, shipped_shortlist
 from pipeline.guard.spans import Cover, apply_edits, merge
@@ -28,7 +28,7 @@ class Scanner:
 
     def scan(self, text: str) -> list[Finding]:
         """In order and not overlapping. Linear in the text's length, and safe in any thread."""
-        return self.survey(text)[0]
+        return self.scan_with_allowed(text)[0]
 
     def rescan(self, text: str) -> list[Finding]:
         """`scan` for a history, which comes back every turn. Clean is clean until the glossary changes."""
@@ -41,7 +41,7 @@ class Scanner:
             clean.add(digest)
         return findings
 
-    def survey(self, text: str) -> tuple[list[Finding], Cover]:
+    def scan_with_allowed(self, text: str) -> tuple[list[Finding], Cover]:
         """What `scan` finds, and where the glossary's allowed terms stand."""
         haystack = Haystack(text)
         terms, allowed = self.glossary.terms.search(haystack)

@@ -7,10 +7,10 @@ word edges, and for gaps that make it something else: "not able" is not the proj
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from ahocorasick_rs import AhoCorasick, Implementation
+from propcache import cached_property
 
 from pipeline.guard.disguises import find_disguises
 from pipeline.guard.normalise import Edit, Folded, Span, fold, is_spaced_script
@@ -18,7 +18,7 @@ from pipeline.guard.placeholders import BLANK, blank_out
 
 Item = TypeVar("Item", bound=Hashable)
 
-_BONE = re.compile(rf"[^\W_]|{BLANK}")
+_LETTER = re.compile(rf"[^\W_]|{BLANK}")
 _GAP = re.compile(rf"((?:[^\w{BLANK}]|_)+)")
 _SHORT = 3
 """A skeleton up to this long turns up by chance, so it must stand alone, with its own symbols."""
@@ -69,7 +69,7 @@ class Haystack(Folded):
     @cached_property
     def positions(self) -> list[int]:
         """Where each character of the skeleton stands in the folded text."""
-        return [match.start() for match in _BONE.finditer(self.text)]
+        return [match.start() for match in _LETTER.finditer(self.text)]
 
     def is_edge(self, index: int, *, inside_identifiers: bool) -> bool:
         pair = self.text[max(index - 1, 0) : index + 1]
@@ -100,10 +100,10 @@ class TermIndex(Generic[Item]):
         self._skeletons: list[str] = []
         self._only_symbols: list[tuple[str, Item]] = []
         for term, item in terms:
-            if bones := skeleton(folded := fold(term).strip()):
+            if letters := skeleton(folded := fold(term).strip()):
                 self._terms.append(folded)
                 self._items.append(item)
-                self._skeletons.append(bones)
+                self._skeletons.append(letters)
             elif folded:
                 self._only_symbols.append((folded, item))
         self._order = sorted(range(len(self._skeletons)), key=self._skeletons.__getitem__)
@@ -127,45 +127,45 @@ class TermIndex(Generic[Item]):
         for number, first, last in self._automaton.find_matches_as_indexes(
             haystack.skeleton, overlapping=True
         ):
-            bones, place = self._skeletons[number], self._order[number]
+            letters, place = self._skeletons[number], self._order[number]
             term, item = self._terms[place], self._items[place]
             start, end = haystack.positions[first], haystack.positions[last - 1] + 1
-            if span := _confirm(haystack, start, end, term, bones, self._is_sealed(item)):
+            if span := _confirm(haystack, start, end, term, letters, self._is_sealed(item)):
                 yield Hit(*haystack.original_span(*span), item)
         for term, item in self._only_symbols:
             for match in re.finditer(re.escape(term), haystack.text):
                 yield Hit(*haystack.original_span(*match.span()), item)
 
     def _unfinished_from(self, haystack: Haystack) -> int:
-        bones = haystack.skeleton
-        for first in range(max(len(bones) - self._longest, 0), len(bones)):
-            if self._begins_a_term(bones[first : first + _PROBE]) and self._begins_a_term(bones[first:]):
+        letters = haystack.skeleton
+        for first in range(max(len(letters) - self._longest, 0), len(letters)):
+            if self._begins_a_term(letters[first : first + _PROBE]) and self._begins_a_term(letters[first:]):
                 start = haystack.positions[first]
-                if len(bones) - first > _SHORT or haystack.is_edge(start, inside_identifiers=True):
+                if len(letters) - first > _SHORT or haystack.is_edge(start, inside_identifiers=True):
                     return haystack.original_span(start, start + 1)[0]
         return len(haystack.original)
 
-    def _begins_a_term(self, bones: str) -> bool:
-        nearest = bisect_left(self._skeletons, bones)
-        return nearest < len(self._skeletons) and self._skeletons[nearest].startswith(bones)
+    def _begins_a_term(self, letters: str) -> bool:
+        nearest = bisect_left(self._skeletons, letters)
+        return nearest < len(self._skeletons) and self._skeletons[nearest].startswith(letters)
 
 
-def _confirm(haystack: Haystack, start: int, end: int, term: str, bones: str, sealed: bool) -> Span | None:
+def _confirm(haystack: Haystack, start: int, end: int, term: str, letters: str, sealed: bool) -> Span | None:
     """The span of a true occurrence, with the symbols that the term begins or ends with."""
     text = haystack.text
-    unmistakable = sealed and len(bones) >= _UNMISTAKABLE
-    short = len(bones) <= _SHORT
+    unmistakable = sealed and len(letters) >= _UNMISTAKABLE
+    short = len(letters) <= _SHORT
     stands_alone = all(haystack.is_edge(at, inside_identifiers=not short) for at in (start, end))
     if not (unmistakable or stands_alone or (not short and _lost_its_spaces(haystack, start, end))):
         return None
     if unmistakable:
-        if end - start > len(term) + len(bones) * _WIDEST_GAP:
+        if end - start > len(term) + len(letters) * _WIDEST_GAP:
             return None
-    elif text[start:end] != term and not _gaps_agree(bones, _gaps(text[start:end]), _gaps(term)):
+    elif text[start:end] != term and not _gaps_agree(letters, _gaps(text[start:end]), _gaps(term)):
         return None
-    lead, trail = term[: term.index(bones[0])], term[term.rindex(bones[-1]) + 1 :]
+    lead, trail = term[: term.index(letters[0])], term[term.rindex(letters[-1]) + 1 :]
     has_lead, has_trail = text.endswith(lead, 0, start), text.startswith(trail, end)
-    if short and bones.isascii() and not (has_lead and has_trail):
+    if short and letters.isascii() and not (has_lead and has_trail):
         return None
     return start - len(lead) * has_lead, end + len(trail) * has_trail
 
@@ -188,21 +188,21 @@ def _lost_its_spaces(haystack: Haystack, start: int, end: int) -> bool:
     )
 
 
-def _gaps_agree(bones: str, seen: dict[int, str], own: dict[int, str]) -> bool:
-    inner = range(1, len(bones))
-    spelled_out = len(bones) > _SHORT and list(seen.values()) == [" "] * len(inner)
+def _gaps_agree(letters: str, seen: dict[int, str], own: dict[int, str]) -> bool:
+    inner = range(1, len(letters))
+    spelled_out = len(letters) > _SHORT and list(seen.values()) == [" "] * len(inner)
     for at in () if spelled_out else seen.keys() | own.keys():
         if at not in inner or seen.get(at) == own.get(at):
             continue
-        pair, gap = bones[at - 1 : at + 1], seen.get(at, "")
-        if pair.isdigit() or (len(bones) <= _SHORT and bones.isascii()):
+        pair, gap = letters[at - 1 : at + 1], seen.get(at, "")
+        if pair.isdigit() or (len(letters) <= _SHORT and letters.isascii()):
             # 10.1.2.3 is neither 10123 nor "10.1 2.3", and A.I. is not Ai.
             agrees = at in seen and at in own and "." not in gap + own[at]
         elif at in own or pair[0].isdigit() or pair[1].isdigit():
             agrees = True
         else:
             # Chinese is typed with spaces for commas, so two characters meet by chance.
-            agrees = len(bones) > 2 and not all(map(is_spaced_script, pair)) and not gap.strip(" \n*_·-")
+            agrees = len(letters) > 2 and not all(map(is_spaced_script, pair)) and not gap.strip(" \n*_·-")
         if not agrees or len(gap) > _WIDEST_GAP:
             return False
     return True

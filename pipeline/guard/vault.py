@@ -76,11 +76,11 @@ def identity_of(value: str, kind: Kind) -> Identity:
     folded, sealed = _folded(value), kind in SEALED_KINDS
     if kind in (Kind.SECRET, Kind.EMAIL):
         return sealed, folded
-    bones = skeleton(folded if sealed else _BETWEEN_DIGITS.sub(BLANK, folded))
-    if kind is Kind.PHONE and bones.isdigit():
-        return sealed, bones[-_SUBSCRIBER_DIGITS:]
+    letters = skeleton(folded if sealed else _BETWEEN_DIGITS.sub(BLANK, folded))
+    if kind is Kind.PHONE and letters.isdigit():
+        return sealed, letters[-_SUBSCRIBER_DIGITS:]
     # C++ and C# differ by their symbols alone.
-    return sealed, folded if len(bones) <= 3 and bones.isascii() else bones
+    return sealed, folded if len(letters) <= 3 and letters.isascii() else letters
 
 
 class Vault:
@@ -128,7 +128,7 @@ class Vault:
 
     def admit(self, text: str, findings: Iterable[Finding], amounts: Iterable[Finding] = ()) -> str:
         """Records a user's findings. Returns the text with placeholders for sealed values and `amounts`."""
-        text = placeholders.ANY_STYLE.sub(self._defuse, text)
+        text = placeholders.ANY_STYLE.sub(self._escape_typed_placeholder, text)
         findings = merge(text, findings)
         self._record([finding for finding in findings if finding.kind in SEALED_KINDS], typed=True)
         repeats = [_finding(text, hit) for hit in self._occurrences(text) if hit.item.sealed]
@@ -184,7 +184,7 @@ class Vault:
     def _occurrences(self, text: str) -> list[Hit[Entry]]:
         return self.search(Haystack(text)) if self._entries else []
 
-    def _defuse(self, match: re.Match[str]) -> str:
+    def _escape_typed_placeholder(self, match: re.Match[str]) -> str:
         placeholder = placeholders.canonical(match)
         if placeholder in self._entries:
             return match[0].lower()  # As long as before and still an identifier, but no placeholder.

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple, NewType
 
 from pipeline.guard import placeholders
-from pipeline.guard.glossary_rows import Row
+from pipeline.guard.glossary_file import Row
 from pipeline.guard.normalise import Edit, Span
 from pipeline.guard.samples import is_textbook
 from pipeline.guard.scanner import Scanner

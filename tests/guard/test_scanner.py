@@ -101,7 +101,7 @@ def test_the_allow_list_removes_only_what_it_covers(scanner: Scanner) -> None:
 
 def test_allowed_terms_become_neutral_words_of_the_same_length(scanner: Scanner) -> None:
     text = "buy maple syrup for 王小明"
-    assert neutralise(text, scanner.survey(text)[1]) == "buy something   for 王小明"
+    assert neutralise(text, scanner.scan_with_allowed(text)[1]) == "buy something   for 王小明"
 
 
 def own(**fields: object) -> Scanner:

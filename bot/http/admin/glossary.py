@@ -8,8 +8,7 @@ from starlette.responses import Response
 
 from bot.http.admin.visit import Visit
 from pipeline.guard.glossary import GlossaryError
-from pipeline.guard.glossary_file import MAX_BYTES, CsvFile
-from pipeline.guard.glossary_rows import Row
+from pipeline.guard.glossary_file import MAX_BYTES, CsvFile, Row
 
 _ROWS_SHOWN = 50
 

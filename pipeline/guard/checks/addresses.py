@@ -7,7 +7,6 @@ _NOT_A_TOP_LEVEL_DOMAIN = frozenset({
     "png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "js", "ts", "py", "md", "gz", "json", "css", "html",
     "txt", "log", "conf", "patch", "service", "socket", "timer", "target", "mount", "scope", "slice",
     "internal", "intranet", "intra", "corp", "lan", "local", "localdomain",
-    "to", "transpose", "reshape", "view", "dot", "mean", "sum", "float", "weight", "conj",
 })  # fmt: skip
 _NOT_A_CHINESE_STREET = re.compile(
     "(网|电|线|回|思|套|链|管|支|通|走|高速公|铁)路[^段巷弄路街]*$|逛街|[月周第]\\d+号"
