@@ -26,7 +26,7 @@ def normalised_schema(schema: Mapping[str, Any]) -> Json:
             return [convert(each, depth) for each in node]
         if not isinstance(node, Mapping):
             return node
-        own = {}
+        own: Json = {}
         for key, value in node.items():
             if key in _NAMED_SCHEMAS and isinstance(value, Mapping):
                 own[key] = {name: convert(each, depth) for name, each in value.items()}
