@@ -25,7 +25,7 @@ HOW_TO_CONNECT = (
     "and put your user id under `admins` in the file that `sluice init` writes."
 )
 _WATCHDOG_SECONDS = 10
-# A message waits for the interpreter many times: each time this long, while a thread scans a long paste.
+# While a thread scans a long paste, a short message waits this long each time that it needs the GIL.
 _SWITCH_SECONDS = 0.0001
 
 
@@ -71,7 +71,7 @@ async def _serve(settings: Settings, token: str | None) -> None:
     async with open_sluice(settings) as sluice:
         for notice in sluice.notices:
             log.warning("notice", extra={"notice": notice})
-        # What start-up made stays for good. Walking it in each full collection would stall every chat.
+        # Start-up's objects are never freed, and scanning them in each collection would stall every chat.
         gc.freeze()
         fronts = [asyncio.create_task(front) for front in _fronts(sluice, token)]
         try:

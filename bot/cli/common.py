@@ -35,7 +35,7 @@ def settings_from(config: Path | None) -> "Settings":
 
 
 def run(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Ends with one line, not a traceback, for whatever the operator can mend."""
+    """Ends with one line, not a traceback, for whatever the operator can fix."""
     import asyncio
 
     from config.section import ConfigError

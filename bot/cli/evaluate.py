@@ -1,4 +1,4 @@
-"""`sluice eval`."""
+"""`sluice eval` and `sluice models check`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +8,9 @@ import typer
 from bot.cli.common import ConfigOption, operator, run, settings_from
 
 _THRESHOLD_MISSED = 3
+_REJECTED = 3
+
+models_app = typer.Typer(help="Qualify local models.", no_args_is_help=True)
 
 
 def evaluate(
@@ -40,3 +43,24 @@ def evaluate(
     if missed := missed_thresholds(run(evaluation.run()), max_leaks, max_over_blocking, min_right):
         typer.echo("\n".join(f"Failed: {each}" for each in missed), err=True)
         raise typer.Exit(_THRESHOLD_MISSED)
+
+
+@models_app.command("check")
+def qualify(
+    models: Annotated[
+        list[str],
+        typer.Argument(help="Names on the worker's server. For the embedded worker, hub names or ./paths."),
+    ],
+    worker: Annotated[
+        str | None, typer.Option(help="A local worker, or embedded. Default: the first.")
+    ] = None,
+    examples: Annotated[
+        bool, typer.Option(help="Whether the judge's prompt has its few-shot examples.")
+    ] = True,
+    config: ConfigOption = None,
+) -> None:
+    """Test models as the LLM judge, in five stages. Exits with 3 if all are rejected."""
+    from bot.terminal.qualification import check_models
+
+    if not run(check_models(settings_from(config), worker, models, examples=examples)):
+        raise typer.Exit(_REJECTED)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bot.cli import admin, audit, check, converse, evaluate, models, serve, setup
+from bot.cli import admin, audit, check, evaluate, serve, setup
 
 app = typer.Typer(
     help="Lets a company's staff use cloud LLMs without handing them customer data.",
@@ -18,7 +18,7 @@ app = typer.Typer(
 
 
 @app.callback()
-def speak_utf8() -> None:
+def use_utf8() -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
@@ -26,8 +26,8 @@ def speak_utf8() -> None:
 
 app.command()(serve.start)
 app.command("run")(serve.serve)
-app.command()(converse.chat)
-app.command()(converse.ask)
+app.command()(serve.chat)
+app.command()(serve.ask)
 app.command()(check.check)
 app.command()(setup.init)
 app.command()(setup.doctor)
@@ -39,4 +39,4 @@ app.command()(admin.backup)
 app.command()(admin.restore)
 app.command()(admin.repair)
 app.command("eval")(evaluate.evaluate)
-app.add_typer(models.app, name="models")
+app.add_typer(evaluate.models_app, name="models")

@@ -14,7 +14,7 @@ from bot.http.api.key import requiring_key
 from bot.http.api.metrics import Metrics
 from bot.http.api.models import Models
 from bot.http.errors import HttpError
-from bot.http.outermost import Outermost
+from bot.http.middleware import HeadersAndErrors
 from pipeline.sluice import Sluice
 
 
@@ -31,7 +31,7 @@ def build_app(sluice: Sluice, metrics: Metrics, api_key: str | None) -> Starlett
             Route("/v1/models/{name:path}", keyed(models.one)),
             *admin_routes(sluice),
         ],
-        middleware=[Middleware(Outermost)],
+        middleware=[Middleware(HeadersAndErrors)],
         exception_handlers={HTTPException: _no_such_route},
     )
     # Behind a TLS proxy, that redirect would point at plain HTTP.

@@ -7,7 +7,7 @@ from bot.http.errors import HttpError
 from config.texts import Language, language_of
 
 
-def limited(request: Request, most_bytes: int) -> Request:
+def with_body_limit(request: Request, most_bytes: int) -> Request:
     """The same request, whose body cannot be read past the limit, whatever length it declares."""
     too_large = HttpError(
         413, "body_too_large", f"The body is larger than the limit of {most_bytes:,} bytes."

@@ -3,7 +3,6 @@
 from config.http import HttpSettings
 from config.section import ConfigError
 from config.settings import Settings
-from pipeline.store.logins import Logins
 from pipeline.store.store import Store
 
 
@@ -16,5 +15,5 @@ def http_settings(settings: Settings) -> HttpSettings:
 async def issue_link(store: Store, settings: Settings, *, by: str) -> str:
     """A link that signs in once. The ledger names `by` for whatever is then changed."""
     http = http_settings(settings)
-    token = await Logins(store).issue(by, http.link_minutes * 60)
+    token = await store.logins.issue(by, http.link_minutes * 60)
     return f"{http.root_url}/admin/login?token={token}"

@@ -4,14 +4,14 @@ import secrets
 import sqlite3
 import time
 
-from pipeline.store.ledger import POLICY
-from pipeline.store.store import Store
+from pipeline.store.database import Database
+from pipeline.store.ledger import POLICY, Ledger
 
 
 class Logins:
-    def __init__(self, store: Store) -> None:
-        self._database = store.database
-        self._ledger = store.ledger
+    def __init__(self, database: Database, ledger: Ledger) -> None:
+        self._database = database
+        self._ledger = ledger
 
     async def issue(self, admin: str, seconds: float) -> str:
         token = secrets.token_urlsafe(32)

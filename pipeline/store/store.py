@@ -13,6 +13,7 @@ from pipeline.store.database import Database, open_database
 from pipeline.store.erasure import Erasure
 from pipeline.store.inbox import Inbox
 from pipeline.store.ledger import Ledger
+from pipeline.store.logins import Logins
 from pipeline.store.outbox import MessageTurns, Outbox
 from pipeline.store.pending_rows import PendingRows
 from pipeline.store.policy import Policy
@@ -39,6 +40,7 @@ class Store:
         self.calendar_events = CalendarEvents(database)
         self.pending = PendingRows(database)
         self.reports = FiledReports(database)
+        self.logins = Logins(database, self.ledger)
         self.erasure = Erasure(database, self.ledger, settings.retention_days)
 
     async def record_request(self, trace: Trace, turn: tuple[Conversation, Turn] | None) -> None:

@@ -29,6 +29,10 @@ def lock_at_the_first_call(cloud, other):
 
 async def test_only_the_requests_own_limit_is_waited_for(front, local, cloud, other):
     local.reply = Reply(status=500)
+    # The router learns that the cloud is quick enough for the limit.
+    for _ in range(30):
+        await front.query("Explain DNS")
+    cloud.requests.clear()
     front.sluice.store.database.lock_wait_seconds = math.inf
     other.execute("BEGIN IMMEDIATE")
     patient = asyncio.create_task(front.query("Explain UDP"))

@@ -6,7 +6,6 @@ from bot.http.admin.routes import admin_routes
 from bot.http.login import issue_link
 from config.section import ConfigError
 from pipeline.store.ledger import Filter
-from pipeline.store.logins import Logins
 from pipeline.store.store import open_store
 from tests.http.running import ADMIN, words
 
@@ -42,7 +41,7 @@ async def test_a_token_is_not_stored(front):
 
 
 async def test_an_old_link_is_refused(front):
-    token = await Logins(front.sluice.store).issue(ADMIN, seconds=-1)
+    token = await front.sluice.store.logins.issue(ADMIN, seconds=-1)
     assert (await front.visitor().post("/admin/login", data={"token": token})).status_code == 401
 
 

@@ -1,6 +1,6 @@
 """A ledger entry in plain words."""
 
-from bot.http.admin.rendering import admin_text
+from bot.http.admin.page import admin_text
 from config.texts import Language, say
 from pipeline.store.ledger import CLOUD_CALL, EXPIRY, FORGET, LedgerEntry
 

@@ -7,23 +7,25 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from bot.http.admin import chats, glossary, ledger, overview, reports
-from bot.http.admin.door import FORM_BYTES, Door, Page, with_error_pages
+from bot.http.admin.auth import FORM_BYTES, Auth, Page, with_error_pages
 from pipeline.guard.glossary_file import MAX_BYTES
 from pipeline.sluice import Sluice
 
 
 def admin_routes(sluice: Sluice) -> list[Route]:
-    door = Door(sluice)
+    auth = Auth(sluice)
 
     def route(method: str, path: str, page: Page, most_bytes: int = FORM_BYTES) -> Route:
-        return Route(f"/admin{path}", with_error_pages(door.guarding(page, most_bytes)), methods=[method])
+        return Route(
+            f"/admin{path}", with_error_pages(auth.require_session(page, most_bytes)), methods=[method]
+        )
 
     return [
         _asset("style.css", "text/css"),
         _asset("icon.svg", "image/svg+xml"),
-        Route("/admin/login", with_error_pages(door.offer)),
-        Route("/admin/login", with_error_pages(door.sign_in), methods=["POST"]),
-        route("POST", "/logout", door.sign_out),
+        Route("/admin/login", with_error_pages(auth.show_sign_in)),
+        Route("/admin/login", with_error_pages(auth.sign_in), methods=["POST"]),
+        route("POST", "/logout", auth.sign_out),
         route("GET", "", overview.show),
         route("GET", "/", overview.show),
         route("GET", "/chats", chats.show),

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from starlette.requests import Request
 
 from bot.http.errors import HttpError
-from bot.http.incoming import limited
+from bot.http.incoming import with_body_limit
 from bot.http.login import http_settings
 from config.settings import Settings
 
@@ -24,7 +24,7 @@ _OWN_WORDS = {
 
 
 async def read_json(request: Request, settings: Settings) -> dict[str, object]:
-    body = await limited(request, round(http_settings(settings).body_megabytes * 1_000_000)).body()
+    body = await with_body_limit(request, round(http_settings(settings).body_megabytes * 1_000_000)).body()
     if _count_values(body) > _MOST_VALUES:
         raise HttpError(413, "body_too_large", f"The body holds more than {_MOST_VALUES:,} JSON values.")
     try:

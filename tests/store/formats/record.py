@@ -5,7 +5,6 @@ import math
 from pipeline.guard.verdict import Level
 from pipeline.messages import ToolCall
 from pipeline.store.backup import back_up
-from pipeline.store.logins import Logins
 from tests.fakes.model import Reply
 from tests.store.formats.use import FOLDER, KEY, open_ageless_bot
 from tests.telegram.harness import ADMIN, ANNA, BEN, GROUP, STRANGER, eventually, keys
@@ -21,7 +20,7 @@ async def test_every_table_gets_rows(start, local, cloud, monkeypatch):
         await bot.ask(STRANGER, "/language zh-TW")
         await bot.ask(BEN, "/local")
         await bot.ask(BEN, "/timezone Asia/Taipei")
-        await Logins(store).issue(str(ADMIN), 600)
+        await store.logins.issue(str(ADMIN), 600)
 
         for text in ("jonas asks about Bluefin", "王小明也想知道"):
             trace = keys(await bot.ask(ANNA, text))["Retry"].partition(":")[2]

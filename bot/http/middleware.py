@@ -1,4 +1,4 @@
-"""What every response passes last: the browser's rules, and errors that no route caught."""
+"""Adds the security headers to every response, and answers for errors that no route caught."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ _HEADERS = {
 }
 
 
-class Outermost:
+class HeadersAndErrors:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -1,4 +1,4 @@
-"""Signing in and out, and the checks that stand before every page."""
+"""Signing in and out, and the session and CSRF checks in front of every page."""
 
 import hmac
 from collections.abc import Awaitable, Callable
@@ -7,18 +7,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from bot.http.admin.rendering import render
+from bot.http.admin.page import PageError, PageRequest, render_template
 from bot.http.admin.sessions import Sessions
-from bot.http.admin.visit import PageError, Visit
 from bot.http.api.key import Endpoint
 from bot.http.errors import HttpError
-from bot.http.incoming import limited
+from bot.http.incoming import with_body_limit
 from bot.http.login import http_settings
 from pipeline.sluice import Sluice
 from pipeline.store.database import StoreUnavailable
-from pipeline.store.logins import Logins
 
-Page = Callable[[Visit], Awaitable[Response]]
+Page = Callable[[PageRequest], Awaitable[Response]]
 FORM_BYTES = 20_000
 _COOKIE = "sluice_admin"
 
@@ -35,27 +33,27 @@ def with_error_pages(endpoint: Endpoint) -> Endpoint:
             status, name = error.status, error.code
         except HTTPException:
             status, name = 400, "bad_request"
-        return await render(request, "message", status, name=name, signed_out=status == 401)
+        return await render_template(request, "message", status, name=name, signed_out=status == 401)
 
     return respond
 
 
-class Door:
+class Auth:
     def __init__(self, sluice: Sluice) -> None:
         self._sluice = sluice
         self._settings = http_settings(sluice.settings)
-        self._logins = Logins(sluice.store)
+        self._logins = sluice.store.logins
         self._sessions = Sessions(self._settings.session_hours * 3600)
 
-    async def offer(self, request: Request) -> Response:
+    async def show_sign_in(self, request: Request) -> Response:
         """Only shows a button, because previews and mail scanners open links too."""
         token = request.query_params.get("token", "")
         if not await self._logins.is_live(token):
             raise PageError(401, "link_spent")
-        return await render(request, "login", token=token)
+        return await render_template(request, "login", token=token)
 
     async def sign_in(self, request: Request) -> Response:
-        async with limited(request, FORM_BYTES).form(max_files=0) as form:
+        async with with_body_limit(request, FORM_BYTES).form(max_files=0) as form:
             admin = await self._logins.spend(str(form.get("token", "")))
         if admin is None:
             raise PageError(401, "link_spent")
@@ -70,24 +68,24 @@ class Door:
         )
         return response
 
-    async def sign_out(self, visit: Visit) -> Response:
-        self._sessions.close(visit.request.cookies[_COOKIE])
-        response = visit.go("")
+    async def sign_out(self, request: PageRequest) -> Response:
+        self._sessions.close(request.http.cookies[_COOKIE])
+        response = request.redirect("")
         response.delete_cookie(_COOKIE, path="/admin")
         return response
 
-    def guarding(self, page: Page, most_bytes: int) -> Endpoint:
+    def require_session(self, page: Page, most_bytes: int) -> Endpoint:
         """The page gets only signed-in admins, and only forms that it gave them."""
 
-        async def admit(request: Request) -> Response:
+        async def checked(request: Request) -> Response:
             session = self._sessions.find(request.cookies.get(_COOKIE, ""))
             if session is None:
                 raise PageError(401, "signed_out")
-            async with limited(request, most_bytes).form(max_files=1) as form:
-                visit = Visit(self._sluice, request, session, form)
-                token = visit.value("csrf").encode(errors="replace")
+            async with with_body_limit(request, most_bytes).form(max_files=1) as form:
+                signed_in = PageRequest(self._sluice, request, session, form)
+                token = signed_in.value("csrf").encode(errors="replace")
                 if request.method == "POST" and not hmac.compare_digest(token, session.csrf.encode()):
                     raise PageError(403, "stale_form")
-                return await page(visit)
+                return await page(signed_in)
 
-        return admit
+        return checked
