@@ -1,6 +1,6 @@
 """How the glossary and the rules scale: load time, memory and scan time.
 
-python -m benchmarks.glossary [terms|texts]
+python -m benchmarks.glossary [terms|texts|threads]
 """
 
 import multiprocessing
@@ -8,6 +8,7 @@ import random
 import resource
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -108,8 +109,27 @@ def texts() -> None:
         print(f"| {name} | {short * 1000:.0f} | {long * 1000:.0f} | {long / short:.1f} |", flush=True)
 
 
+def threads() -> None:
+    """How long a short scan takes while another thread scans long texts."""
+    scan, done = Scanner(GuardSettings(), Glossary(None)).scan, threading.Event()
+
+    def scan_long_texts() -> None:
+        while not done.is_set():
+            scan(REPEATED["code"] * 250 + MESSAGE)
+
+    threading.Thread(target=scan_long_texts).start()
+    waits = []
+    for _ in range(400):
+        time.sleep(0.007)
+        started = time.perf_counter()
+        scan(MESSAGE)
+        waits.append(time.perf_counter() - started)
+    done.set()
+    print(f"A short scan beside a long one, 95th percentile: {sorted(waits)[380] * 1000:.1f} ms")
+
+
 if __name__ == "__main__":
-    parts = {"terms": terms, "texts": texts}
+    parts = {"terms": terms, "texts": texts, "threads": threads}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for part in sys.argv[1:] or parts:

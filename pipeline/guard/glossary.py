@@ -31,9 +31,10 @@ log = logging.getLogger(__name__)
 class Terms:
     """One version of the glossary. Immutable, so a scan never sees half a reload."""
 
-    def __init__(self, rows: Iterable[Row]) -> None:
-        self.rows = list(rows)
-        self.index = TermIndex((name, row) for row in self.rows for name in (row.term, *row.aliases))
+    def __init__(self, file: GlossaryFile | None = None) -> None:
+        self.rows = [row for _, row in file.rows()] if file else []
+        sought = [*self.rows, *file.other_readings()] if file else []
+        self.index = TermIndex((name, row) for row in sought for name in (row.term, *row.aliases))
 
     def search(self, haystack: Haystack) -> tuple[list[Hit[Row]], Cover]:
         """The private terms in a text, and the spans that the allow-list covers."""
@@ -49,7 +50,7 @@ class Glossary:
         self._path = path
         self._lock = threading.RLock()
         self._loaded_stamp: tuple[int, ...] | None = None
-        self.terms = Terms([])
+        self.terms = Terms()
         self.problem: str | None = None
         """Why the file on disk is not the one in use."""
         self._reload()
@@ -103,7 +104,7 @@ class Glossary:
         try:
             with self._explained() as path:
                 stamp = _stamp(path)
-                self.terms, self.problem = Terms(row for _, row in self._read(path).rows()), None
+                self.terms, self.problem = Terms(self._read(path)), None
         except GlossaryError as error:
             self.problem = str(error)
         self._loaded_stamp = stamp
@@ -117,7 +118,7 @@ class Glossary:
             return format_of(path.name)(file.read(MAX_BYTES + 1))
 
     def _store(self, path: Path, data: bytes) -> None:
-        terms = Terms(row for _, row in format_of(path.name)(data).rows())
+        terms = Terms(format_of(path.name)(data))
         _write_atomically(path.resolve(), data)
         self.terms, self.problem, self._loaded_stamp = terms, None, _stamp(path)
 

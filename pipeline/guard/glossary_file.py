@@ -7,6 +7,7 @@ import sys
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
@@ -28,6 +29,7 @@ MAX_UNPACKED_BYTES = 100_000_000
 MAX_ROWS = 200_000
 
 _COLUMNS_READ = 26
+_FEW_CHINESE_BYTES = 24
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _NOTES_SHEET = re.compile(r"read ?me|notes?|instructions?|help|about|cover|.{0,4}(说明|备注)")
 _NO_HEADER = "no row has the column titles term and kind; the first row should read term,kind,aliases"
@@ -153,6 +155,10 @@ class GlossaryFile(ABC):
     def rows(self) -> Iterator[tuple[Place, Row]]:
         return (((sheet.name, number), row) for sheet in self.sheets for number, row in sheet.rows())
 
+    def other_readings(self) -> list[Row]:
+        """The rows as they read if the file's encoding was guessed wrongly."""
+        return []
+
     @abstractmethod
     def _read(self) -> list[Sheet]: ...
 
@@ -194,6 +200,17 @@ class CsvFile(GlossaryFile):
                 sheet = Sheet.with_header("", _within_limit(self._lines(text, strict=True)))
                 return [sheet] if sheet else []
         return []
+
+    def other_readings(self) -> list[Row]:
+        """A name or two are too few to tell Big5 from GBK, so they are protected as either."""
+        rows: list[Row] = []
+        is_utf8 = self.data.decode(errors="replace").encode() == self.data
+        if not is_utf8 and len(self.data.translate(None, bytes(range(128)))) <= _FEW_CHINESE_BYTES:
+            for encoding in ("big5hkscs", "gb18030"):
+                with suppress(UnicodeDecodeError, GlossaryError):
+                    reading = CsvFile(self.data.decode(encoding).encode("utf-8-sig"))
+                    rows += (row for _, row in reading.rows() if row.kind != "allow")
+        return rows
 
     def _lines(self, text: str, *, strict: bool) -> Iterator[list[str]]:
         lines = csv.reader(

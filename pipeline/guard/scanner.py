@@ -1,5 +1,7 @@
 """The rules and the glossary, run over a text."""
 
+import re
+from dataclasses import replace
 from hashlib import blake2b
 
 from config.guard import GuardSettings
@@ -16,6 +18,11 @@ _MEANING: dict[TermKind, tuple[Kind, Level]] = {
     "employee": (Kind.PERSON, Level.B),
     "project": (Kind.PROJECT, Level.B),
 }
+_SOURCE_FILE = re.compile(
+    r"[\w./-]{1,200}\."
+    r"(?:py|[cm]?[jt]sx?|[ch](?:pp|c)?|cs|java|kt|go|rs|rb|php|p[lm]|sh|ps1|swift|lua|cmake)\n"
+)
+"""A file reaches the guard with its name on the first line."""
 _MOST_REMEMBERED = 100_000
 
 
@@ -59,6 +66,9 @@ class Scanner:
         findings = [
             each for each in findings if each.source != "email" or not at_work.contains(each.start, each.end)
         ]
+        if _SOURCE_FILE.match(text):
+            # An address in a program is a maintainer's or a sample. Masked, it need not hold the file back.
+            findings = [replace(each, level=Level.B) if each.source == "email" else each for each in findings]
         findings += [
             Finding(start, end, text[start:end], *_MEANING[row.kind], "glossary") for start, end, row in terms
         ]

@@ -65,7 +65,7 @@ async def test_figures_that_a_judge_takes_for_an_id_stay_readable(chat, local, j
 
 
 async def test_a_name_in_colour_is_masked(chat, cloud):
-    await chat.ask(r"why is \033[1mDana Whitlock\033[0m bold?")
+    await chat.ask(r"why is \033[1mdana whitlock\033[0m bold?")
     assert last_message(cloud.requests[0]) == r"why is \033[1m[PERSON_1]\033[0m bold?"
 
 

@@ -9,6 +9,7 @@ from config.section import ConfigError
 from pipeline.guard.glossary import Glossary, GlossaryError
 from pipeline.guard.glossary_file import MAX_BYTES, MAX_ROWS
 from pipeline.guard.scanner import Scanner
+from pipeline.guard.term_index import Haystack
 
 CLEAN = "term,kind,aliases\n宏遠紙業,customer,宏遠|Hongyuan\n王小明,employee,\n"
 ROWS = [("宏遠紙業", "customer", ("宏遠", "Hongyuan")), ("王小明", "employee", ())]
@@ -208,3 +209,13 @@ def test_a_hundred_thousand_terms(tmp_path: Path) -> None:
     rows = "".join(f"Firm {number} Ltd,customer\n" for number in range(100_000))
     glossary = Glossary(saved(tmp_path, "term,kind\n" + rows))
     assert terms_in(glossary, "請問firm 99999 ltd和Firm 100000 Ltd") == ["firm 99999 ltd"]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("宏遠", "big5"), ("台塑", "big5"), ("宏远", "gbk"), ("联发", "gbk")]
+)
+def test_a_lone_name_is_protected_whichever_encoding_is_guessed(
+    tmp_path: Path, name: str, encoding: str
+) -> None:
+    (path := tmp_path / "g.csv").write_bytes(f"term,kind\n{name},customer\n".encode(encoding))
+    assert Glossary(path).terms.search(Haystack(f"給{name}報價"))[0]

@@ -86,12 +86,16 @@ def test_overlaps_merge_and_the_sealed_kind_wins(scanner: Scanner) -> None:
         ("bob@tidewell.com", Level.B),
         ("bob@mail.Tidewell.com", Level.B),
         ("https://git.tidewell.com/x", Level.B),
+        ("send.py\nREPLY_TO = 'bob@harbour.org'", Level.B),
+        ("leads.csv\nbob@harbour.org", Level.A),
         ("bob@tidewell.com.cn", Level.A),
         ("bob@not-tidewell.com", Level.A),
         ("norvane@tidewell.com", Level.A),
     ],
 )
-def test_only_the_companys_own_domain_is_level_b(scanner: Scanner, text: str, level: Level) -> None:
+def test_an_address_is_level_b_only_at_the_company_or_in_a_program(
+    scanner: Scanner, text: str, level: Level
+) -> None:
     assert [finding.level for finding in scanner.scan(text)] == [level]
 
 
