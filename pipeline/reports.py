@@ -4,7 +4,8 @@ import asyncio
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.guard.glossary import Glossary
+from pipeline.guard.glossary import Glossary, GlossaryError
+from pipeline.guard.glossary_file import make_row
 from pipeline.guard.verdict import SEALED_KINDS, Level
 from pipeline.policy.relay import Relayed, RelayGate
 from pipeline.store.reports import FiledReport
@@ -48,7 +49,10 @@ class Reports:
         return await self._open()
 
     async def to_glossary(self, trace: str, term: str, kind: str, *, by: str) -> None:
-        """Raises GlossaryError."""
+        """Raises GlossaryError, also where one press would take protection from a listed name."""
+        rows = [make_row(term, kind, "")]
+        if await asyncio.to_thread(self._glossary.weakened_by, rows, replacing=False):
+            raise GlossaryError("that name is listed as more private; remove it from the glossary first")
         await asyncio.to_thread(self._glossary.add, term, kind)
         await self.close(trace, "glossary", by=by)
 

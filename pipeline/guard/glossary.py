@@ -98,6 +98,16 @@ class Glossary:
             self._store(path, data)
             return len(self)
 
+    def weakened_by(self, rows: Iterable[Row], *, replacing: bool) -> list[str]:
+        """The names that would be less protected with these rows added, or in the glossary's place."""
+        self.refresh()
+        before, after = _strengths(self.terms.rows), _strengths(rows)
+        return [
+            name
+            for folded, (strength, name) in before.items()
+            if after.get(folded, (0 if replacing else strength,))[0] < strength
+        ]
+
     def _reload(self) -> None:
         if self._is_current():
             return
@@ -134,6 +144,15 @@ class Glossary:
             raise GlossaryError(f"Glossary {file_name or self._path}: {error}") from None
         except OSError as error:
             raise GlossaryError(f"Glossary {self._path}: {error.strerror}") from None
+
+
+def _strengths(rows: Iterable[Row]) -> dict[str, tuple[int, str]]:
+    """By folded name: how well it is protected, and its spelling. The allow-list outranks other kinds."""
+    strengths: dict[str, tuple[int, str]] = {}
+    for row in sorted(rows, key=lambda row: (row.kind == "allow", row.kind == "customer")):
+        strength = {"allow": 0, "customer": 2}.get(row.kind, 1)
+        strengths |= {fold(name): (strength, name) for name in (row.term, *row.aliases)}
+    return strengths
 
 
 def _rows_named(file: GlossaryFile, term: str) -> dict[Place, Row]:

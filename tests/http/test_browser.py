@@ -52,6 +52,7 @@ async def test_an_admins_round_without_javascript(front, open_page, tmp_path):
     (tmp_path / "new.csv").write_text("term,kind\nZenith Mills,customer\n")
     await page.locator("[type=file]").set_input_files(tmp_path / "new.csv")
     await press("Upload")
+    await press("Replace the whole glossary")
     await expect(page.locator("#terms")).to_contain_text("Zenith Mills")
 
     await press("Reports", "link")

@@ -7,9 +7,14 @@ from contextlib import closing
 
 import pytest
 
-from tests.fakes.model import Reply
 from tests.http.running import until
 from tests.pipeline.chat import Chat
+
+
+@pytest.fixture
+async def front(serve):
+    """The router expects the cloud to meet any time limit."""
+    return await serve(workers={"vendor": {"tokens_per_second": 100_000}})
 
 
 @pytest.fixture
@@ -27,12 +32,7 @@ def lock_at_the_first_call(cloud, other):
     cloud.reply = reply
 
 
-async def test_only_the_requests_own_limit_is_waited_for(front, local, cloud, other):
-    local.reply = Reply(status=500)
-    # The router learns that the cloud is quick enough for the limit.
-    for _ in range(30):
-        await front.query("Explain DNS")
-    cloud.requests.clear()
+async def test_only_the_requests_own_limit_is_waited_for(front, cloud, other):
     front.sluice.store.database.lock_wait_seconds = math.inf
     other.execute("BEGIN IMMEDIATE")
     patient = asyncio.create_task(front.query("Explain UDP"))

@@ -1,4 +1,5 @@
 import io
+import re
 
 import openpyxl
 import pytest
@@ -86,10 +87,51 @@ async def test_an_uploaded_glossary_is_used_at_once(front, admin, cloud, file_na
         book.active.append(["Zenith Mills", "customer", "頂峰"])
         book.save(saved)
         content = saved.getvalue()
-    assert "Terms now: 1; before: 3" in words(await admin.post("/glossary", {"file": (file_name, content)}))
+    asked = await admin.post("/glossary", {"file": (file_name, content)})
+    assert "Terms now: 1; before: 3" in words(await confirm(admin, asked))
     assert (await front.query("頂峰 is late")).json()["meta"]["level"] == "A"
     assert cloud.requests == []
     assert await newest_change(front) == (ADMIN, {"change": "glossary_upload", "terms": 1, "before": 3})
+
+
+async def confirm(admin, page):
+    return await admin.post(
+        "/glossary/confirm", upload=re.search(r'name="upload" value="(\w+)"', page.text)[1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("Bluefin,project,藍鰭\n", "", "Bluefin 藍鰭"),
+        (",宏達幫浦", ",", "宏達幫浦"),
+        ("Acme Pumps,customer", "Acme Pumps,project", "Acme Pumps 宏達幫浦"),
+        ("Bluefin,", "ACME PUMPS,allow,\nBluefin,", "Acme Pumps"),
+    ],
+)
+async def test_an_upload_that_weakens_a_name_lists_it_first(front, admin, old, new, named):
+    file = front.sluice.settings.glossary
+    before = file.read_text(encoding="utf-8")
+    asked = await admin.post("/glossary", {"file": ("new.csv", before.replace(old, new).encode())})
+    assert (asked.status_code, f"cloud. {named} Keep" in words(asked)) == (409, True)
+    assert file.read_text(encoding="utf-8") == before
+    front.sluice.guard.scanner.glossary.add("Zenith Mills", "customer")
+    asked_again = await confirm(admin, asked)
+    assert "Zenith Mills" in words(asked_again)
+    assert (await confirm(admin, asked_again)).status_code == 200
+    assert (await confirm(admin, asked_again)).status_code == 403
+
+
+@pytest.mark.parametrize(
+    ("term", "kind"), [("acme pumps", "allow"), ("宏达帮浦", "project"), ("Dana", "allow")]
+)
+async def test_a_report_cannot_unlist_a_name(front, admin, term, kind):
+    trace = (await front.say("Is Acme Pumps late?")).trace.id
+    await front.sluice.reports.file(trace, "42", Level.C)
+    before = front.sluice.settings.glossary.read_bytes()
+    page = await admin.post("/reports", trace=trace, to="glossary", term=term, kind=kind)
+    assert "listed as more private" in words(page)
+    assert front.sluice.settings.glossary.read_bytes() == before
 
 
 async def test_a_bad_upload_is_explained_and_the_last_good_glossary_stays(front, admin):

@@ -6,9 +6,10 @@ from collections import Counter
 from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
-from bot.http.admin.page import PageRequest
-from pipeline.guard.glossary import GlossaryError
-from pipeline.guard.glossary_file import MAX_BYTES, CsvFile, Row
+from bot.http.admin.page import PageError, PageRequest
+from bot.http.admin.sessions import Upload
+from pipeline.guard.glossary import Glossary, GlossaryError
+from pipeline.guard.glossary_file import MAX_BYTES, CsvFile, Row, format_of
 
 _ROWS_SHOWN = 50
 
@@ -41,13 +42,38 @@ def _matching(rows: list[Row], words: str) -> list[Row]:
 
 
 async def upload(request: PageRequest) -> Response:
-    glossary, file = request.sluice.guard.scanner.glossary, request.form.get("file")
+    file = request.form.get("file")
     if not isinstance(file, UploadFile) or not file.filename:
         request.flash("choose_a_file", good=False)
         return await show(request, 422)
+    return await _replace(request, Upload(file.filename, await file.read()))
+
+
+async def confirm_upload(request: PageRequest) -> Response:
+    held, request.session.upload = request.session.upload, None
+    if held is None or held.id != request.value("upload"):
+        raise PageError(403, "stale_form")
+    return await _replace(request, held)
+
+
+def _weakened_by(glossary: Glossary, file: Upload) -> list[str]:
+    try:
+        rows = [row for _, row in format_of(file.name)(file.content).rows()]
+    except GlossaryError:
+        return []  # `Glossary.replace` refuses the same file, and says why.
+    return glossary.weakened_by(rows, replacing=True) if rows else []
+
+
+async def _replace(request: PageRequest, file: Upload) -> Response:
+    """No name loses protection until the admin has seen it listed, even one added since the last list."""
+    glossary = request.sluice.guard.scanner.glossary
+    weakened = await asyncio.to_thread(_weakened_by, glossary, file)
+    if not set(weakened) <= set(file.weakened):
+        request.session.upload = held = Upload(file.name, file.content, weakened)
+        return await request.render("confirm_upload", 409, upload=held)
     before = len(glossary)
     try:
-        terms = await asyncio.to_thread(glossary.replace, await file.read(), file.filename)
+        terms = await asyncio.to_thread(glossary.replace, file.content, file.name)
     except GlossaryError as error:
         request.flash("glossary_unchanged", good=False, problem=error)
         return await show(request, 422)

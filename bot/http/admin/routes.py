@@ -38,6 +38,7 @@ def admin_routes(sluice: Sluice) -> list[Route]:
         route("POST", "/ledger/verify", ledger.verify),
         route("GET", "/glossary", glossary.show),
         route("POST", "/glossary", glossary.upload, MAX_BYTES + FORM_BYTES),
+        route("POST", "/glossary/confirm", glossary.confirm_upload),
         route("POST", "/glossary/search", glossary.search),
         route("POST", "/glossary/download", glossary.download),
         route("GET", "/reports", reports.show),

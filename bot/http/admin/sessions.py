@@ -12,6 +12,15 @@ class Notice:
     good: bool = True
 
 
+@dataclass(frozen=True, repr=False)
+class Upload:
+    name: str
+    content: bytes
+    weakened: list[str] = field(default_factory=list)
+    """The names that the admin has been told would lose protection."""
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+
+
 @dataclass(repr=False)
 class Session:
     admin: str
@@ -19,6 +28,8 @@ class Session:
     csrf: str = field(default_factory=lambda: secrets.token_urlsafe(32))
     notice: Notice | None = None
     """Shown once, on the next page."""
+    upload: Upload | None = None
+    """A glossary that waits for the admin to confirm it."""
     searches: dict[str, str] = field(default_factory=dict)
     """Search words by a random name. They may be a customer's name, so URLs carry the random one."""
 
