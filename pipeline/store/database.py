@@ -33,8 +33,8 @@ _LOCKS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED}
 _DISK_FAULTS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY}
 _LONGEST_PAUSE = 0.1
 _MOST_POSTPONED = 20_000
-# The rest of a request's time is for sending the refusal.
-_SHARE_OF_TIME_LIMIT = 0.8
+# Less than a worker's share of a request's time, so that a lock is not taken for that worker's failure.
+_SHARE_OF_TIME_LEFT = 0.4
 
 
 class StoreUnavailable(Exception):
@@ -77,7 +77,7 @@ _request_wait: ContextVar[_RequestWait] = ContextVar("request_wait")
 @contextmanager
 def one_request(limit_ms: float | None) -> Iterator[None]:
     """Inside, and in tasks started inside, no wait for the database outlasts the request's time limit."""
-    seconds = limit_ms / 1000 * _SHARE_OF_TIME_LIMIT if limit_ms else math.inf
+    seconds = limit_ms / 1000 if limit_ms else math.inf
     token = _request_wait.set(_RequestWait(time.monotonic() + seconds))
     try:
         yield
@@ -153,7 +153,8 @@ class Database:
     async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
         """Waits for a lock here and not inside SQLite, where it would hold up every other caller."""
         request, pause = _request_wait.get(_RequestWait()), 0.002
-        give_up_at = time.monotonic() + self.lock_wait_seconds
+        now = time.monotonic()
+        give_up_at = now + min(self.lock_wait_seconds, (request.deadline - now) * _SHARE_OF_TIME_LEFT)
         while True:
             try:
                 return await self._connection.run(query)
