@@ -167,7 +167,7 @@ class Attempts:
         received: _Received,
         first_word_timeout: float,
     ) -> None:
-        others_watch = job.turn.private and job.request.chat != job.request.user
+        others_watch = job.turn.private and not job.request.private_chat
         new_filter = partial(self._relay.stream, job.vault, from_cloud=profile.zone == "cloud")
         display = _Display(job, new_filter) if call.shown and not others_watch else None
         longest = (prompt.max_tokens or profile.max_output_tokens) * _CHARACTERS_A_TOKEN
