@@ -11,9 +11,8 @@ from config.settings import Settings
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.verdict import Level
 from pipeline.sluice import open_guard
-from pipeline.store.damage import describe_damage, recently_damaged
-from pipeline.store.database import FILE_NAME, HOW_TO_REPAIR, cipher_for
-from pipeline.store.verify import verify_file
+from pipeline.store.damage import examine_file
+from pipeline.store.database import FILE_NAME, cipher_for
 from pipeline.workers.doctor import examine_workers
 
 Findings = list[tuple[bool, str]]
@@ -64,10 +63,6 @@ async def _database(settings: Settings) -> Findings:
     file = settings.state_dir / FILE_NAME
     if not file.exists():
         return [(True, f"Database: none yet; the first start makes {file}.")]
-    if damage := await asyncio.to_thread(describe_damage, file, cipher := cipher_for(file, settings)):
-        return [(False, f"Database: {file} is damaged: {damage}. {HOW_TO_REPAIR}")]
-    if tables := ", ".join(recently_damaged(file)):
-        return [(False, f"Database: damaged rows of {tables} were set aside this week. {HOW_TO_REPAIR}")]
-    if problem := (await asyncio.to_thread(verify_file, file, cipher)).problem:
-        return [(False, f"Database: the ledger is damaged or was altered: {problem}. Restore a backup.")]
+    if problem := await asyncio.to_thread(examine_file, file, cipher_for(file, settings)):
+        return [(False, f"Database: {problem}")]
     return [(True, f"Database: {file} opens with its key, and every row is whole.")]

@@ -111,7 +111,11 @@ async def repair_if_damaged(settings: Settings) -> None:
     if not file.exists():
         return
     cipher = cipher_for(file, settings)
-    if not await asyncio.to_thread(has_whole_pages, file):
+    try:
+        whole = await asyncio.to_thread(has_whole_pages, file)
+    except sqlite3.Error as error:
+        raise ConfigError(f"Cannot read {file}: {error}. Nothing was changed.") from None
+    if not whole:
         repaired = await repair(settings, by="")
         log.error("the database had damaged pages, and was rebuilt; check the disk", extra=vars(repaired))
         async with open_file(file, cipher) as database:

@@ -8,8 +8,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from pipeline.store.cipher import Cipher
-from pipeline.store.database import DAMAGE_NOTE, connect
+from pipeline.store.database import DAMAGE_NOTE, HOW_TO_REPAIR, connect
 from pipeline.store.outbox import report_lost_answer
+from pipeline.store.schema import applied_migrations
+from pipeline.store.verify import verify_chain
 
 _RECENT_SECONDS = 7 * 86_400
 _LAST_ROWID = 2**40
@@ -39,14 +41,26 @@ def describe_damage(file: Path, cipher: Cipher) -> str | None:
     )
 
 
-def recently_damaged(file: Path) -> list[str]:
-    """The tables in which a running Sluice met damage in the last week, since the last repair."""
-    with closing(connect(file)) as connection:
-        notes = connection.execute(
-            "SELECT name FROM meta WHERE name LIKE ? AND CAST(value AS REAL) > ?",
-            (f"{DAMAGE_NOTE}%", time.time() - _RECENT_SECONDS),
-        )
-        return sorted({name.split()[1] for (name,) in notes})
+def examine_file(file: Path, cipher: Cipher) -> str | None:
+    """What is wrong and what to do about it. Unlike opening the store, this never upgrades the format."""
+    try:
+        with closing(connect(file)) as connection:
+            if not applied_migrations(connection):
+                return None
+            if damage := describe_damage(file, cipher):
+                return f"{file} is damaged: {damage}. {HOW_TO_REPAIR}"
+            connection.execute("BEGIN")
+            notes = connection.execute(
+                "SELECT name FROM meta WHERE name LIKE ? AND CAST(value AS REAL) > ?",
+                (f"{DAMAGE_NOTE}%", time.time() - _RECENT_SECONDS),
+            )
+            if tables := ", ".join(sorted({name.split()[1] for (name,) in notes})):
+                return f"damaged rows of {tables} were set aside this week. {HOW_TO_REPAIR}"
+            if problem := verify_chain(connection, cipher).problem:
+                return f"the ledger is damaged or was altered: {problem}. Restore a backup."
+    except sqlite3.Error as error:
+        return f"{file} cannot be read: {error}."
+    return None
 
 
 def salvage(source: Path, target: Path, cipher: Cipher) -> list[str]:

@@ -273,7 +273,7 @@ def cipher_for(file: Path, settings: Settings) -> Cipher:
         with closing(connect(file)) as connection:
             cipher = load_cipher(settings, may_create=not applied_migrations(connection))
             check_compatible(connection, cipher)
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         advice = "" if isinstance(error, sqlite3.OperationalError) else " It is damaged: restore a backup."
         raise ConfigError(f"Cannot open {file}: {error}.{advice} Nothing was changed.") from None
     return cipher

@@ -2,12 +2,10 @@
 
 import json
 import sqlite3
-from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 
 from pipeline.store.cipher import Cipher
-from pipeline.store.database import Database, connect
+from pipeline.store.database import Database
 from pipeline.store.ledger import CHAINED_COLUMNS, EXPIRY, FORGET, head_mark, link
 
 
@@ -21,13 +19,6 @@ class Verification:
 
 async def verify_ledger(database: Database) -> Verification:
     return await database.report(lambda connection: verify_chain(connection, database.cipher))
-
-
-def verify_file(file: Path, cipher: Cipher) -> Verification:
-    """Without opening the store, which would upgrade the file's format."""
-    with closing(connect(file)) as connection:
-        connection.execute("BEGIN")
-        return verify_chain(connection, cipher)
 
 
 def verify_chain(connection: sqlite3.Connection, cipher: Cipher) -> Verification:
