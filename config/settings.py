@@ -37,7 +37,10 @@ class Settings(Section):
     retention_days: PositiveInt = 30
     """How long message text, vaults and cloud payloads are kept."""
     escalate: bool = False
-    """Whether `/escalate` is available."""
+    """Whether `/escalate` is available in chats whose switch is at `c` or `on`. At `ask` and `mask` it is."""
+    instructions: str = Field(default="", max_length=8000)
+    """The company's own lines for the system prompt. They are judged like any text: names are masked, and
+    level-A lines reach local models only."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     """No level logs message text."""
 

@@ -52,6 +52,8 @@ class Answer:
     trace: Trace
     refusal: str | None = None
     """Set when `text` says why there is no answer: `no_worker`, `deadline`, `too_long`, `stale_button`…"""
+    preview: Relayed | None = None
+    """Exactly what would leave if the asker pressed `send`. Plain text, not Markdown."""
     notices: tuple[Relayed, ...] = ()
     footer: Relayed | None = None
     """One line: level, zone, model and what was masked."""

@@ -6,10 +6,12 @@ from config.texts import Language, say
 from pipeline.guard.guard import Guard
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import SEALED_KINDS
+from pipeline.policy.decision import Facts, decide
+from pipeline.policy.dry_run import DryRun, dry_run
 from pipeline.policy.relay import Relayed, RelayGate
-from pipeline.preview import preview
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.store.ledger import CLOUD_CALL, Filter
+from pipeline.store.policy import ChatPolicy
 from pipeline.store.store import Store
 from pipeline.store.traces import Step, Trace
 
@@ -33,7 +35,7 @@ class Explanations:
         """About the given turn of this user's, else their last one."""
         conversations = self.store.conversations
         found = await (conversations.find(trace_id) if trace_id else conversations.latest(chat, thread, user))
-        trace = await self.store.traces.get(found[1].handed_over or found[1].trace) if found else None
+        trace = await self.store.traces.get(found[1].replaced_by or found[1].trace) if found else None
         if not found or not trace or (found[0].chat, found[1].user) != (chat, user):
             return self._plain(say(language, "why.nothing_yet"))
         conversation, turn = found
@@ -41,7 +43,11 @@ class Explanations:
         lines.append(say(language, f"why.level_{trace.level}"))
         if trace.local_because not in (None, "level_a"):
             lines.append(say(language, f"why.because_{trace.local_because}"))
-        lines += _findings(language, [] if turn.handed_over else turn.findings)
+        if trace.hand_over or trace.outcome == "offered":
+            lines.append(
+                say(language, f"why.hand_over_{trace.hand_over}" if trace.hand_over else "why.offered")
+            )
+        lines += _findings(language, turn.findings)
         lines += _workers(language, trace)
         summary = self.relay.relay("\n".join(lines), conversation.vault)
         calls = await self.store.ledger.search(Filter(kind=CLOUD_CALL, trace=trace.id), _SHOWN_CALLS)
@@ -59,16 +65,19 @@ class Explanations:
         if len(text) > self.message_characters:
             limit = f"{self.message_characters:,}"
             return self._plain(say(language, "reply.too_long", length=f"{len(text):,}", limit=limit))
-        seen = await preview(self.guard, text)
+        seen = await dry_run(self.guard, text)
         verdict = seen.verdict
         lines = [say(language, "why.level", level=verdict.level.name)]
         lines.append(say(language, f"why.level_{verdict.level.name}"))
-        closure = (await self.store.policy.of(chat)).closed_to(verdict.level)
+        policy = await self.store.policy.of(chat)
+        closure = policy.closed_to(verdict.level)
         lines += [say(language, f"why.because_{because}") for because in (verdict.doubt, closure) if because]
         found = {
             (f.kind.value, f.source, "…" if f.kind in SEALED_KINDS else f.value): f for f in verdict.findings
         }
         summary = self.relay.relay("\n".join(lines + _findings(language, list(found))), seen.vault)
+        if seen.hand_over is not None:
+            return Relayed(f"{summary}\n\n{_hand_over_heading(language, seen, policy)}\n{seen.hand_over}")
         if seen.outbound is None:
             return Relayed(f"{summary}\n\n{say(language, 'why.would_stay')}")
         heading = say(language, "why.would_leave_if_on" if closure else "why.would_leave")
@@ -114,6 +123,16 @@ class Explanations:
 
     def _plain(self, text: str) -> Relayed:
         return self.relay.relay(text, Vault())
+
+
+def _hand_over_heading(language: Language, seen: DryRun, policy: ChatPolicy) -> str:
+    verdict, closure = seen.verdict, policy.closed_to(seen.verdict.level)
+    facts = Facts(
+        policy.switch, verdict.level, verdict.doubt, verdict.reasons, never_leaves=closure, masked=seen.masked
+    )
+    if (zone := decide(facts).zone) == "local":
+        return f"{say(language, 'why.would_stay')}\n{say(language, 'why.would_offer_if_ask')}"
+    return say(language, "why.would_offer" if zone == "ask" else "why.would_hand_over")
 
 
 def _message(message: dict[str, str]) -> str:

@@ -1,185 +1,262 @@
-"""Judges a request with all that comes with it, and settles whether a cloud may see it."""
+"""Turns a request into a job: reads it, judges it in its context, and has its zone decided."""
 
 import time
-from collections import Counter
+from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 
 from config.routing import LimitSettings
-from pipeline.events import Event
+from pipeline import messages
+from pipeline.events import Answer, Event
 from pipeline.files.reader import read_attachment
+from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
-from pipeline.guard.vault import Vault
-from pipeline.guard.verdict import SEALED_KINDS, Level, Verdict
-from pipeline.job import Job
-from pipeline.messages import Message
-from pipeline.offload import off_loop_if_long
-from pipeline.prompts import language_of_question, system_prompt
+from pipeline.guard.verdict import SEALED_KINDS, Kind, Level, Reason, Verdict
+from pipeline.job import Job, Repeat
+from pipeline.messages import File, Message, Part, Text
+from pipeline.policy.context import Context, earlier_turns
+from pipeline.policy.decision import Facts, decide, never_leaves
+from pipeline.policy.judging import (
+    JudgedMessage,
+    JudgedPart,
+    admit,
+    judge_message,
+    leans_on,
+    previous_text,
+    summarise,
+    with_known_values,
+)
+from pipeline.repeats import Asked
 from pipeline.request import Refusal, Request
-from pipeline.store.conversations import Conversation, Conversations, Turn
-from pipeline.store.policy import Policy
+from pipeline.store.conversations import Conversation
+from pipeline.store.store import Store
 from pipeline.store.traces import Trace
+from pipeline.store.turns import Turn
 
 _LISTED_FINDINGS = 50
+_REMEMBERED_ANSWERS = 100_000
 
 
 @dataclass(frozen=True, repr=False)
-class _Judged:
-    text: str
-    verdict: Verdict
+class _Inherited:
+    """What a message takes over from a turn that it quotes or repeats."""
+
+    level: Level = Level.C
+    local_only: bool = False
+    origin: Conversation | None = None
+    leans_on: str | None = None
+    unexplained: bool = False
+    """Its level comes from another text, so its own reasons are not the whole story."""
+
+
+class CloudAnswers:
+    """Recognises a cloud's answer when a caller sends it back as history. Holds no text."""
+
+    def __init__(self) -> None:
+        self._digests: OrderedDict[bytes, None] = OrderedDict()
+
+    def add(self, chat: str, text: str) -> None:
+        self._digests[self._digest(chat, text)] = None
+        if len(self._digests) > _REMEMBERED_ANSWERS:
+            self._digests.popitem(last=False)
+
+    def has(self, chat: str, message: Message) -> bool:
+        return message.role == "assistant" and self._digest(chat, message.content) in self._digests
+
+    def _digest(self, chat: str, text: str) -> bytes:
+        return blake2b(f"{chat}\n{clean(text).strip()}".encode(), digest_size=16).digest()
 
 
 class Intake:
-    def __init__(
-        self, guard: Guard, conversations: Conversations, policy: Policy, limits: LimitSettings
-    ) -> None:
+    def __init__(self, guard: Guard, context: Context, store: Store, limits: LimitSettings) -> None:
         self._guard = guard
-        self._conversations = conversations
-        self._policy = policy
+        self._context = context
+        self._conversations = store.conversations
+        self._policy = store.policy
         self._limits = limits
+        self._cloud_answers = CloudAnswers()
 
-    async def judge(self, request: Request, trace: Trace, emit: Callable[[Event], None]) -> Job:
+    async def judge(self, asked: Asked, trace: Trace, emit: Callable[[Event], None]) -> Job:
         """The job, with its turn stored."""
-        remembered = request.history is None
-        earlier = request.history or ()
-        texts = await self._texts(request)
+        request, repeat = self._cleaned(asked.request), asked.repeat
+        request, inherited = await self._inherit(request, asked)
+        typed = repeat.turn.typed if repeat and repeat.action != "edit" else await self._read(request)
+        said = [each for each in request.history or () if each.role == "user"]
+        previous = previous_text(said or [turn.typed for turn in asked.before])
+
         started = time.monotonic()
-        parts = [_Judged(text, await self._guard.judge(text)) for text in texts]
-        context = [_Judged(message.content, await self._guard.judge(message.content)) for message in earlier]
+        given = await self._judge_history(request)
+        judged = await judge_message(self._guard, typed, previous)
         trace.guard_ms = round((time.monotonic() - started) * 1000, 2)
-        parts, inherited, inherits_kept = await self._inherit(request, parts)
 
-        conversation = Conversation(request.chat, request.thread)
-        if remembered:
-            conversation = await self._conversations.current(request.chat, request.thread)
-        admitted = await _admit(conversation.vault, [*context, *parts])
-        question = "\n\n".join(admitted[len(context) :])
-        verdicts = [part.verdict for part in (*context, *parts)]
-        findings = _findings(verdicts)
-        level = max(inherited, *(verdict.level for verdict in verdicts))
-        if question.strip() and level < Level.A:
-            # A name from an earlier turn is as private here, whether or not a judge saw it again.
-            for known in await off_loop_if_long(conversation.vault.find, question):
-                if known.level is Level.B and not any(known.value == value for *_, value in findings):
-                    findings.append((known.kind, known.source, known.value))
-                    level = Level.B
+        conversation = await self._conversation(request)
+        if inherited.origin and inherited.origin.id != conversation.id:
+            judged = await with_known_values(inherited.origin.vault, judged)
+        judged = await with_known_values(conversation.vault, judged)
+        *history, question = await admit(conversation.vault, [*given, judged])
+        summary = summarise(each.verdict for message in (*given, judged) for each in message)
+        level = max(summary.level, inherited.level)
+        verdict = judged[-1].verdict if request.text.strip() else Verdict(level)
 
-        typed = "\n\n".join(texts)
-        turn = Turn(
-            trace.id, request.user, typed, question, level, level, False, False, request.mode, findings
+        policy = await self._policy.of(request.chat)
+        facts = Facts(
+            policy.switch,
+            level,
+            summary.doubt,
+            frozenset(Reason) if inherited.unexplained else summary.reasons,
+            earlier_turns(conversation.turns, request.user),
+            inherited.leans_on or await self._continued_turn(asked, typed, verdict, conversation),
+            policy.closed_to(Level.C, request.received_at) or ("quote" if inherited.local_only else None),
+            _why_answered_locally(request, repeat),
+            can_ask=request.interactive and request.history is None,
         )
-        agreed = request.press is not None and request.press.kind == "proceed"
-        own_words = parts[-1].verdict if request.text.strip() else Verdict(level)
-        job = Job(request, trace, emit, conversation, turn, own_words, may_take_long=not remembered or agreed)
-        trace.task, trace.mode = job.task, request.mode
-        trace.findings = dict(Counter(kind for kind, *_ in findings))
-        del turn.findings[_LISTED_FINDINGS:]
+        findings = summary.findings[:_LISTED_FINDINGS]
+        turn = Turn(
+            trace.id, request.user, typed, Message("user", question), level, level, request.mode, findings
+        )
+        turn.leans_on, turn.own_local_only = facts.leans_on, bool(never_leaves(facts))
+        turn.chose_local = facts.answer_locally == "chosen"
+        if conversation.stays_local:
+            facts = replace(facts, never_leaves=facts.never_leaves or "context")
 
-        await self._settle_zone(job, verdicts, inherits_kept)
-        trace.level = turn.level.name
-        given = [Message(message.role, text) for message, text in zip(earlier, admitted, strict=False)]
-        _brief(job, given)
-        if remembered:
+        job = Job(request, trace, emit, conversation, turn, verdict, facts, decide(facts), repeat, previous)
+        job.given = tuple(map(Message, (each.role for each in request.history or ()), history))
+        job.may_take_long = request.history is not None or bool(repeat and repeat.action == "proceed")
+        trace.task, trace.mode, trace.findings = job.task, request.mode, summary.counts
+        await self._context.apply(job, facts)
+        if request.history is None:
             await self._conversations.save(conversation, turn)
         return job
 
-    async def _texts(self, request: Request) -> list[str]:
-        """The quote, each file under its name, then the user's own words."""
-        texts = (
-            [f'Quoted message:\n"""\n{request.quote.text}\n"""']
-            if request.quote and request.quote.text
-            else []
-        )
-        self._check_length(request, texts)
-        for attachment in request.attachments:
-            text = await read_attachment(attachment, self._limits)
-            texts.append(f'File {attachment.name}:\n"""\n{text}\n"""')
-            self._check_length(request, texts)
-        if request.text.strip():
-            texts.append(request.text)
-        if not texts:
-            raise Refusal("empty")
-        # JSON can carry half a surrogate pair, which no encoder downstream accepts.
-        return [text.encode(errors="replace").decode() for text in texts]
+    def remember(self, job: Job, answer: Answer) -> None:
+        """A caller that keeps its own history will send this answer back."""
+        if job.request.history is not None and answer.trace.zone == "cloud" and not job.turn.sensitive:
+            self._cloud_answers.add(job.request.chat, answer.text)
 
-    def _check_length(self, request: Request, texts: list[str]) -> None:
-        earlier = (message.content for message in request.history or ())
-        if (length := sum(map(len, (request.text, *texts, *earlier)))) > self._limits.message_characters:
+    def _cleaned(self, request: Request) -> Request:
+        self._check_length(request, [])
+        quote, history = request.quote, request.history
+        return replace(
+            request,
+            text=clean(request.text),
+            quote=quote and replace(quote, text=clean(quote.text)),
+            history=history and tuple(Message(each.role, clean(each.content)) for each in history),
+        )
+
+    async def _read(self, request: Request) -> Message:
+        """The quote, each file, then the user's own words."""
+        parts: list[Part] = (
+            [messages.Quote(request.quote.text)] if request.quote and request.quote.text else []
+        )
+        for attachment in request.attachments:
+            name = " ".join(clean(attachment.name).split())
+            parts.append(File(name, clean(await read_attachment(attachment, self._limits))))
+            self._check_length(request, [part for part in parts if isinstance(part, File)])
+        if request.text.strip():
+            parts.append(Text(request.text))
+        if not parts:
+            raise Refusal("empty")
+        return Message("user", parts)
+
+    def _check_length(self, request: Request, files: list[File]) -> None:
+        texts = [request.text, request.quote.text if request.quote else "", *(file.text for file in files)]
+        texts += [message.content for message in request.history or ()]
+        if (length := sum(map(len, texts))) > self._limits.message_characters:
             raise Refusal("too_long", length=f"{length:,}", limit=f"{self._limits.message_characters:,}")
 
-    async def _inherit(self, request: Request, parts: list[_Judged]) -> tuple[list[_Judged], Level, bool]:
-        """A quoted or repeated turn hands on its level, the values found in it, and whether it is kept."""
-        if not request.quote or not request.quote.trace:
-            return parts, Level.C, False
-        if (found := await self._conversations.find(request.quote.trace)) is None:
-            return parts, Level.C, True
-        conversation, turn = found
+    async def _judge_history(self, request: Request) -> list[JudgedMessage]:
+        judged, said = list[JudgedMessage](), list[Message]()
+        for message in request.history or ():
+            parts = await judge_message(
+                self._guard, message, previous_text(said) if message.role == "user" else ""
+            )
+            judged.append(
+                list(map(_as_public, parts)) if self._cloud_answers.has(request.chat, message) else parts
+            )
+            said += [message] if message.role == "user" else []
+        return judged
 
-        async def with_known_values(part: _Judged) -> _Judged:
-            known = await off_loop_if_long(conversation.vault.find, part.text)
-            return replace(part, verdict=replace(part.verdict, findings=(*part.verdict.findings, *known)))
-
-        parts = [await with_known_values(part) for part in parts]
-        return (
-            (parts, turn.level, turn.kept) if request.quote.text else (parts, turn.own_level, turn.own_kept)
-        )
-
-    async def _settle_zone(self, job: Job, verdicts: list[Verdict], inherits_kept: bool) -> None:
-        turn, conversation = job.turn, job.conversation
-        doubt = next((verdict.doubt for verdict in verdicts if verdict.doubt), None)
-        own_level = turn.level
-        past = [each for each in conversation.turns if each.answer is not None and each.trace != turn.trace]
-        past = [each for each in past if not each.private or each.user == turn.user]
-        turn.level = max([own_level, *(each.level for each in past if not each.kept)])
-        policy = await self._policy.of(job.request.chat)
-
-        if own_level is Level.A:
-            job.local_because = "level_a"
-        if because := policy.closed_to(own_level, job.request.received_at) or doubt:
-            job.keep_local(because)
-        if inherits_kept:
-            job.keep_local("quote")
-        if conversation.stays_local or policy.closed_to(turn.level):
-            job.local_because, turn.kept = job.local_because or "context", True
-        if own_level is Level.A or any(
-            verdict.doubt in ("unsure", "nothing_to_mask") for verdict in verdicts
-        ):
-            conversation.stays_local = True
-
-        if past and not job.local_because:
-            if past[-1].kept:
-                job.notice("reply.kept_left_out")
-            past = [each for each in past if not each.kept]
-        turn.level = max([turn.level, *(each.level for each in past)])
-        turn.private = any(each.private for each in past)
-        job.history = [
-            (Message("user", each.question), Message("assistant", each.answer or "")) for each in past
+    async def _conversation(self, request: Request) -> Conversation:
+        """With the turns that this asker may build on."""
+        if request.history is not None:
+            return Conversation(request.chat, request.thread)
+        conversation = await self._conversations.current(request.chat, request.thread)
+        successors = {turn.trace: turn.replaced_by for turn in conversation.turns if turn.replaced_by}
+        for turn in conversation.turns:
+            while turn.leans_on in successors:
+                turn.leans_on = successors[turn.leans_on]
+        conversation.turns = [
+            turn
+            for turn in conversation.turns
+            if turn.trace != request.trace
+            and not turn.replaced_by
+            and (not turn.private or turn.user == request.user)
         ]
+        return conversation
+
+    async def _inherit(self, request: Request, asked: Asked) -> tuple[Request, _Inherited]:
+        if repeat := asked.repeat:
+            turn = repeat.turn
+            # An edit may have taken the private part out. Text typed behind a closed switch still stays.
+            level = Level.C if repeat.action == "edit" else turn.own_level
+            if repeat.action != "edit" or not request.quote:
+                quoted = any(isinstance(part, messages.Quote) for part in turn.typed.parts)
+                return request, _Inherited(level, turn.own_local_only, repeat.conversation, None, quoted)
+            request, inherited = await self._inherit(request, Asked(request, asked.before))
+            return request, replace(inherited, local_only=inherited.local_only or turn.own_local_only)
+        if not (quote := request.quote) or not quote.trace:
+            return request, _Inherited()
+        if (found := await self._conversations.find(quote.trace)) is None:
+            return request, _Inherited(local_only=True)
+        origin, turn = found
+        if not quote.text:
+            return request, _Inherited(
+                turn.own_level, turn.own_local_only, origin, turn.trace, turn.sensitive
+            )
+        if turn.masked and turn.answer and len(quote.text) * 2 > len(turn.answer):
+            # Replying to an answer is how a group follows up. The cloud has that answer, masked, already.
+            turns = (await self._conversation(request)).turns
+            if turns and turns[-1].trace == turn.trace and request.text.strip():
+                return replace(request, quote=None), _Inherited(leans_on=turn.trace)
+        level = Level.A if turn.sensitive else turn.level
+        return request, _Inherited(level, turn.local_only, origin, turn.trace, turn.sensitive)
+
+    async def _continued_turn(
+        self, asked: Asked, typed: Message, verdict: Verdict, conversation: Conversation
+    ) -> str | None:
+        """The asker's last turn or, if they have none here, the last of anyone's. None if it stands alone."""
+        if (repeat := asked.repeat) and repeat.action != "edit":
+            return None if repeat.action == "fresh" else _latest_form(repeat.turn.leans_on, conversation)
+        own = [turn for turn in conversation.turns if turn.user == asked.request.user]
+        if not (last := next(reversed(own or conversation.turns), None)):
+            return None
+        if own and all(isinstance(part, Text) for part in typed.parts):
+            return last.trace if verdict.leans else None
+        return last.trace if await leans_on(self._guard, typed, last.typed) else None
 
 
-async def _admit(vault: Vault, parts: list[_Judged]) -> list[str]:
-    """Every part's findings are known first, so that a password found in one is sealed in all."""
-    if len(parts) > 1:
-        vault.learn(finding for part in parts for finding in part.verdict.findings)
-    return [
-        await off_loop_if_long(lambda text: vault.admit(text, part.verdict.findings), part.text)  # noqa: B023
-        for part in parts
-    ]
+def _latest_form(trace: str | None, conversation: Conversation) -> str | None:
+    """A turn that was since asked again is gone from the history. In doubt, the message leans on the last."""
+    if trace is None or any(turn.trace == trace for turn in conversation.turns):
+        return trace
+    return conversation.turns[-1].trace if conversation.turns else None
 
 
-def _findings(verdicts: list[Verdict]) -> list[tuple[str, str, str]]:
-    distinct = {finding.value.casefold(): finding for verdict in verdicts for finding in verdict.findings}
-    return [
-        (finding.kind.value, finding.source, "…" if finding.kind in SEALED_KINDS else finding.value)
-        for finding in distinct.values()
-    ]
+def _why_answered_locally(request: Request, repeat: Repeat | None) -> str | None:
+    action = repeat.action if repeat else None
+    chose_earlier = repeat and action in ("retry", "proceed") and repeat.turn.chose_local
+    if request.mode == "escalate" or action in ("keep", "local") or chose_earlier:
+        return "chosen"
+    return "unfinished" if request.unfinished else None
 
 
-def _brief(job: Job, given: list[Message]) -> None:
-    """Sets the system prompt, and the history of a caller that keeps its own."""
-    language = language_of_question(job.request.text or job.question, job.request.language)
-    sealed = any(kind in SEALED_KINDS for kind in job.trace.findings)
-    masked = sealed or (job.turn.level is Level.B and not job.local_because)
-    own = system_prompt(job.task, language, placeholders=masked)
-    job.system = "\n\n".join([own, *(message.content for message in given if message.role == "system")])
-    job.history += [(message,) for message in given if message.role != "system"]
+def _as_public(judged: JudgedPart) -> JudgedPart:
+    """A cloud wrote it from what it was allowed to see. Only the names that were restored need masking."""
+    if judged.verdict.doubt == "judge_failed":
+        return judged
+    findings = tuple(
+        replace(each, level=Level.B, kind=Kind.TERM if each.kind in SEALED_KINDS else each.kind)
+        for each in judged.verdict.findings
+    )
+    return JudgedPart(judged.part, Verdict(Level.B if findings else Level.C, findings))

@@ -4,17 +4,36 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from config.texts import say
 from pipeline.events import Event
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Level, Verdict
 from pipeline.messages import Message
-from pipeline.request import Button, Request
-from pipeline.store.conversations import Conversation, Turn
+from pipeline.policy.decision import Decision, Facts
+from pipeline.request import Button, ButtonKind, Request
+from pipeline.store.conversations import Conversation
 from pipeline.store.traces import Trace
+from pipeline.store.turns import Offer, Turn
 from pipeline.tasks import TaskType
 from pipeline.workers.worker import Profile
+
+
+@dataclass(frozen=True, repr=False)
+class Repeat:
+    """An earlier turn that the request asks again."""
+
+    conversation: Conversation
+    turn: Turn
+    action: ButtonKind | Literal["hide", "edit"]
+    words: tuple[str, ...] = ()
+    """To hide."""
+
+    @property
+    def offer(self) -> Offer | None:
+        """The preview that the asker approves, or hides words in."""
+        return self.turn.offer if self.action in ("send", "hide") else None
 
 
 @dataclass(repr=False)
@@ -26,11 +45,18 @@ class Job:
     turn: Turn
     verdict: Verdict
     """On the user's own words, without quote, files or history."""
+    facts: Facts
+    decision: Decision
+    repeat: Repeat | None = None
+    previous: str = ""
+    """The asker's last message, as the judge was given it."""
+    given: tuple[Message, ...] = ()
+    """The history of a caller that keeps its own, as workers may see it."""
     system: str = ""
     history: list[tuple[Message, ...]] = field(default_factory=list)
     """Oldest first. The messages of one tuple are kept or trimmed together."""
     local_because: str | None = None
-    """Why no cloud may see this job. Once set, it is never cleared."""
+    """Why no cloud may see this job: the decision's reason, or one that came up during the work."""
     may_take_long: bool = False
     degraded: bool = False
     """The answer is less than was asked for, though no worker failed."""
@@ -45,8 +71,13 @@ class Job:
         return self.conversation.vault
 
     @property
+    def message(self) -> Message:
+        """The request as workers get it."""
+        return self.turn.masked.question if self.turn.masked else self.turn.question
+
+    @property
     def question(self) -> str:
-        return self.turn.question
+        return self.message.content
 
     @property
     def task(self) -> TaskType:
@@ -67,18 +98,15 @@ class Job:
 
     def keep_local(self, because: str) -> None:
         """For this request and, as history, for every later one."""
-        self.turn.kept = True
-        if because == "final_scan":
-            # What the scan found may be in the history, where the next request would meet it again.
-            self.conversation.stays_local = True
-        else:
-            self.turn.own_kept = True
+        self.turn.local_only = True
+        # What the final scan found may be in the history, and the message itself harmless.
+        self.turn.own_local_only |= because != "final_scan"
         self.local_because = self.local_because or because
 
     def raise_to_a(self, because: str) -> None:
-        """For what joins a request after it was judged, such as a tool's result."""
+        """For what joins a request after it was judged, such as a tool's result. It is never handed over."""
         self.turn.level = self.turn.own_level = Level.A
-        self.conversation.stays_local = True
+        self.turn.sensitive = self.turn.local_only = True
         self.local_because = because
 
 
@@ -96,3 +124,5 @@ class Draft:
     notifications: tuple[tuple[str, str], ...] = ()
     """User and text."""
     in_history: bool = True
+    preview: str | None = None
+    """The masked text that waits for the asker's approval."""

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from datetime import date
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -9,9 +10,10 @@ from typing import Any
 import opencc
 
 from config.texts import Language
+from pipeline.messages import Message
 from pipeline.tasks import TaskType
+from pipeline.text import HAN
 
-_HAN = re.compile(r"[\u4e00-\u9fff]")
 _KANA = re.compile(r"[\u3040-\u30ff]")
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
 _SAMPLE = 400
@@ -37,12 +39,12 @@ def _ends(text: str) -> str:
 
 
 def has_chinese(text: str) -> bool:
-    return bool(_HAN.search(_ends(text)))
+    return bool(HAN.search(_ends(text)))
 
 
 def language_of_question(text: str, users_language: Language) -> Language:
     sample = _ends(text)
-    han = "".join(_HAN.findall(sample))
+    han = "".join(HAN.findall(sample))
     # A Chinese name in an English sentence does not make it a Chinese question.
     if _KANA.search(sample) or len(han) < 2 or len(han) < min(len(_LATIN_WORD.findall(sample)), 6):
         return "en"
@@ -59,10 +61,33 @@ def language_instruction(language: Language) -> str:
     return str(_texts()["language"]["same" if language == "en" else language])
 
 
-def system_prompt(task: TaskType, language: Language, *, placeholders: bool) -> str:
-    lines = [instruction("assistant")]
+def system_prompt(
+    task: TaskType, language: Language, today: date, *, placeholders: bool, amounts: bool
+) -> str:
+    """What never changes comes first, where a server can cache it."""
+    lines = [instruction("assistant"), instruction("today", date=f"{today:%A}, {today.day} {today:%B %Y}")]
     if task != "query":
         lines.append(instruction(task))
     if placeholders:
         lines.append(instruction("placeholders"))
+    if amounts:
+        lines.append(instruction("amounts"))
     return " ".join([*lines, language_instruction(language)])
+
+
+def general_word(kind: str, language: Language) -> str:
+    """What stands for a hidden value in a text from which a general question is written."""
+    words = _texts()["general"][language]["words"]
+    return str(words.get(kind, words["other"]))
+
+
+def general_examples(language: Language) -> list[Message]:
+    """A small model follows examples better than rules."""
+    return [
+        message
+        for private, general in _texts()["general"][language]["examples"]
+        for message in (
+            Message("user", instruction("generalise_this", text=private)),
+            Message("assistant", general),
+        )
+    ]

@@ -1,47 +1,121 @@
-"""Turns a press of a button, or a bare /escalate, into the request that it stands for."""
+"""Finds the earlier turn that a button, an edit, a reply to a preview or a bare /escalate asks again."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import cast
 
-from pipeline.answering.general_question import take_proposal
-from pipeline.request import Mode, Quote, Refusal, Request
-from pipeline.store.conversations import Conversations
+from pipeline.guard.verdict import Level
+from pipeline.job import Repeat
+from pipeline.policy.hand_over import preview_of, words_to_hide
+from pipeline.policy.judging import PREVIOUS_MESSAGES, own_words
+from pipeline.request import Button, Mode, Refusal, Request
+from pipeline.store.conversations import Conversation, Conversations
+from pipeline.store.policy import Policy, allows
+from pipeline.store.turns import Turn
+
+OFFER_MINUTES = 30
+_LONGEST_WORDS = 500
+# A turn that was asked again is passed over, so a few more are read.
+_RECENT_TURNS = PREVIOUS_MESSAGES + 3
+
+
+@dataclass(frozen=True, repr=False)
+class Asked:
+    request: Request
+    before: list[Turn]
+    """The asker's last turns before this message, in any conversation of the chat."""
+    repeat: Repeat | None = None
 
 
 class Repeats:
-    def __init__(self, conversations: Conversations) -> None:
+    def __init__(self, conversations: Conversations, policy: Policy) -> None:
         self._conversations = conversations
+        self._policy = policy
 
-    async def resolve(self, request: Request) -> Request:
-        press = request.press
-        if press is None:
-            return await self._last_question(request) if _is_bare_escalation(request) else request
-        if press.kind in ("confirm", "cancel"):
-            return replace(request, text=press.kind)
-        found = await self._conversations.find(press.ref)
+    async def resolve(self, request: Request) -> Asked:
+        if request.history is not None:
+            return Asked(request, [])
+        if request.press and request.press.kind in ("confirm", "cancel"):
+            return Asked(replace(request, text=request.press.kind), [])
+        repeat = await self._pressed(request, request.press) if request.press else None
+        if repeat:
+            request = replace(request, thread=repeat.conversation.thread)
+        recent = await self._conversations.recent(request.chat, request.thread, request.user, _RECENT_TURNS)
+        # After a crash the request finds its own turn, and the one that it had already replaced.
+        recent = [t for t in recent if t.trace != request.trace and t.replaced_by in (None, request.trace)]
+        if not (repeat := repeat or await self._implied(request, recent)):
+            return Asked(request, recent)
+        if repeat.action in ("send", "figures", "hide") and not await self._is_on_offer(request, repeat):
+            raise Refusal("stale_button")
+        if repeat.action != "general":
+            await self._claim(request, repeat.turn)
+        if repeat.action != "edit":
+            mode = "escalate" if repeat.action == "general" else cast(Mode, repeat.turn.mode)
+            request = replace(request, text=own_words(repeat.turn.typed), quote=None, mode=mode)
+        return Asked(request, [turn for turn in recent if turn.at < repeat.turn.at], repeat)
+
+    async def _pressed(self, request: Request, press: Button) -> Repeat:
+        conversation, turn = await self._own_turn(request, press.ref)
+        if press.kind == "fresh" and conversation.stays_local:
+            await self._conversations.end(request.chat, conversation.thread)
+        return Repeat(conversation, turn, press.kind)
+
+    async def _implied(self, request: Request, recent: list[Turn]) -> Repeat | None:
+        if request.replaces:
+            if not recent or recent[-1].trace != request.replaces:
+                raise Refusal("not_last_message")
+            return Repeat(*await self._own_turn(request, request.replaces), "edit")
+        if request.attachments:
+            return None
+        if request.mode == "escalate" and not (request.text.strip() or request.quote):
+            asked = [turn for turn in recent if turn.mode != "escalate"]
+            return Repeat(*await self._own_turn(request, asked[-1].trace), "general") if asked else None
+        return await self._hiding(request, recent) if request.mode == "auto" else None
+
+    async def _hiding(self, request: Request, recent: list[Turn]) -> Repeat | None:
+        """A reply to a preview names words to hide. So does a next message made only of its words."""
+        quote = request.quote
+        if quote:
+            found = await self._conversations.find(quote.trace) if quote.trace and quote.text else None
+            turn = (
+                found[1] if found and (found[0].chat, found[1].user) == (request.chat, request.user) else None
+            )
+        else:
+            turn = recent[-1] if recent else None
+        if not turn or not turn.offer or turn.answer is not None or len(request.text) > _LONGEST_WORDS:
+            return None
+        words, missing = words_to_hide(request.text, preview_of(turn.offer))
+        if quote and missing:
+            raise Refusal("not_in_preview", words=", ".join(missing))
+        if missing or not words:
+            return None
+        return Repeat(*await self._own_turn(request, turn.trace), "hide", tuple(words))
+
+    async def _own_turn(self, request: Request, trace: str) -> tuple[Conversation, Turn]:
+        found = await self._conversations.find(trace)
         if found is None or found[0].chat != request.chat:
             raise Refusal("stale_button")
-        conversation, turn = found
-        if turn.user != request.user:
+        if found[1].user != request.user:
             raise Refusal("not_your_button")
-        request = replace(request, thread=conversation.thread)
-        if press.kind == "escalate":
-            general, turn.handed_over = take_proposal(turn), request.trace
-            await self._conversations.amend(turn)
-            return replace(request, text=general, history=(), mode="auto")
-        if press.kind == "fresh":
-            await self._conversations.end(request.chat, request.thread)
-        elif turn.answer is not None:
-            turn.answer = None
-            await self._conversations.amend(turn)
-        # Quoting no text hands on what the turn was by itself, without the history it had then.
-        return replace(request, text=turn.typed, quote=Quote("", turn.trace), mode=cast(Mode, turn.mode))
+        return found
 
-    async def _last_question(self, request: Request) -> Request:
-        conversation = await self._conversations.current(request.chat, request.thread)
-        asked = [turn for turn in conversation.turns if turn.user == request.user and turn.mode != "escalate"]
-        return replace(request, text=asked[-1].typed, quote=Quote("", asked[-1].trace)) if asked else request
+    async def _is_on_offer(self, request: Request, repeat: Repeat) -> bool:
+        """An offer ends with time, with its conversation, and for good once the switch has closed."""
+        if (offer := repeat.turn.offer) is None or request.received_at - offer.made_at > OFFER_MINUTES * 60:
+            return False
+        policy = await self._policy.of(request.chat)
+        current = await self._conversations.current(request.chat, repeat.conversation.thread)
+        return (
+            current.id == repeat.conversation.id
+            and not policy.closed_to(Level.C, offer.made_at)
+            and (offer.general or allows(policy.switch, "ask"))
+        )
 
+    async def _claim(self, request: Request, turn: Turn) -> None:
+        """A turn is asked again once, so an approval cannot be used twice."""
 
-def _is_bare_escalation(request: Request) -> bool:
-    return request.mode == "escalate" and not (request.text.strip() or request.quote or request.attachments)
+        def claim(stored: Turn) -> None:
+            stored.replaced_by = stored.replaced_by or request.trace
+
+        claimed = await self._conversations.amend(turn.trace, claim)
+        if claimed is None or claimed.replaced_by != request.trace:
+            raise Refusal("stale_button")

@@ -60,7 +60,7 @@ class Reports:
         """Keeps the message as an evaluation case, encrypted, until its chat is forgotten."""
         found = await self._store.conversations.find(trace)
         if found and (report := await self.get(trace)):
-            await self._store.cases.add(trace, report.chat, found[1].typed, report.wanted)
+            await self._store.cases.add(trace, report.chat, found[1].typed.content, report.wanted)
             await self.close(trace, "case", by=by)
 
     async def close(self, trace: str, outcome: Literal["glossary", "case", "dismissed"], *, by: str) -> None:
@@ -81,7 +81,7 @@ class Reports:
             for kind, _, value in turn.findings
             if kind not in SEALED_KINDS
         ]
-        text = await asyncio.to_thread(self._relay.relay, turn.question, conversation.vault)
+        text = await asyncio.to_thread(self._relay.relay, turn.question.content, conversation.vault)
         return Report(
             turn.trace,
             conversation.chat,

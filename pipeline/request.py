@@ -10,7 +10,18 @@ from pipeline.messages import Message
 from pipeline.tasks import Constraints, TaskType
 
 Mode = Literal["auto", "team", "compare", "do", "escalate"]
-ButtonKind = Literal["retry", "fresh", "proceed", "escalate", "confirm", "cancel"]
+ButtonKind = Literal[
+    "retry",  # No worker answered.
+    "proceed",  # A long local job may start.
+    "fresh",  # Ask the cloud, without the private turns.
+    "local",  # Ask locally, with the private turns.
+    "send",  # Approves a hand-over or a general question.
+    "keep",  # Declines a hand-over.
+    "figures",  # Offers the hand-over again with its amounts shown.
+    "general",  # Has the local model write a general question.
+    "confirm",  # Carries out a tool's action.
+    "cancel",
+]
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,12 @@ class Request:
     language: Language = "en"
     private_chat: bool = False
     """Whether only the asker reads the chat."""
+    interactive: bool = True
+    """Whether the asker can press a button. If not, what needs approval is answered locally."""
+    unfinished: bool = False
+    """The text may be the first part of a longer one, so it is answered locally."""
+    replaces: str | None = None
+    """The trace of the asker's last turn, of which this is an edit."""
     quote: Quote | None = None
     attachments: tuple[Attachment, ...] = ()
     history: tuple[Message, ...] | None = None

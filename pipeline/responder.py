@@ -7,19 +7,19 @@ from collections.abc import AsyncGenerator, Callable
 from dataclasses import asdict, dataclass
 
 from config.texts import say
+from pipeline.answering.plan import Planner
 from pipeline.events import Answer, Event
 from pipeline.guard.vault import Vault
 from pipeline.intake import Intake
 from pipeline.job import Draft, Job
 from pipeline.policy.relay import RelayGate
+from pipeline.policy.replies import Replies
 from pipeline.repeats import Repeats
-from pipeline.replies import Replies
 from pipeline.request import Button, Refusal, Request
 from pipeline.routing.call import NoAnswer
 from pipeline.store.database import one_request
 from pipeline.store.store import Store
 from pipeline.store.traces import Trace
-from pipeline.work import Work
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 class Responder:
     repeats: Repeats
     intake: Intake
-    work: Work
+    planner: Planner
     replies: Replies
     relay: RelayGate
     store: Store
@@ -58,10 +58,12 @@ class Responder:
         trace, job = Trace(request.trace, request.chat, request.user), None
         try:
             with one_request(request.constraints.max_latency_ms):
-                request = await self.repeats.resolve(request)
-                job = await self.intake.judge(request, trace, emit)
-                draft = await self.work.do(job)
-                return await self.replies.answer(job, draft)
+                asked = await self.repeats.resolve(request)
+                job = await self.intake.judge(asked, trace, emit)
+                draft = await self.planner.answer(job)
+                answer = await self.replies.answer(job, draft)
+                self.intake.remember(job, answer)
+                return answer
         except (Refusal, NoAnswer) as failure:
             return await self._refuse(request, trace, job, failure)
         finally:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from config.settings import Settings
 from pipeline.answering.compare import Arbitration
-from pipeline.answering.general_question import Escalation
+from pipeline.answering.general_question import GeneralQuestions
+from pipeline.answering.hand_over import HandOvers
+from pipeline.answering.plan import Planner
 from pipeline.answering.single import Answerer
 from pipeline.answering.team import Team
 from pipeline.explanations import Explanations
@@ -18,10 +20,11 @@ from pipeline.guard.judges import Judges, build_judges
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import Judge
 from pipeline.intake import Intake
+from pipeline.policy.context import Context
 from pipeline.policy.egress import EgressGate
 from pipeline.policy.relay import RelayGate
+from pipeline.policy.replies import Replies
 from pipeline.repeats import Repeats
-from pipeline.replies import Replies
 from pipeline.reports import Reports
 from pipeline.responder import Responder
 from pipeline.routing.attempt import Attempts
@@ -32,7 +35,6 @@ from pipeline.store.database import StoreUnavailable
 from pipeline.store.store import Store, open_store
 from pipeline.store.traces import Trace
 from pipeline.tools.agent import open_tools
-from pipeline.work import Work
 from pipeline.workers.roster import open_workers
 
 log = logging.getLogger(__name__)
@@ -79,19 +81,24 @@ async def open_sluice(settings: Settings, judge: Judge | None = None) -> AsyncIt
             _every(_HEALTH_CHECK_SECONDS, lambda: asyncio.gather(*(pool.check() for pool in local_pools))),
             _every(_EXPIRY_SECONDS, store.erasure.expire, at_once=True),
         ):
-            work = Work(
+            context = Context(guard, store.conversations, settings)
+            planner = Planner(
                 settings,
                 dispatcher,
                 answerer,
                 Team(dispatcher, answerer, settings.team.facets),
                 Arbitration(dispatcher, answerer, settings.compare),
-                Escalation(guard, dispatcher, replies, store.policy),
+                GeneralQuestions(
+                    guard, context, dispatcher, answerer, replies, store.policy, settings.escalate
+                ),
+                HandOvers(guard, context, store.conversations),
+                context,
                 tools,
             )
-            intake = Intake(guard, store.conversations, store.policy, settings.limits)
+            intake = Intake(guard, context, store, settings.limits)
             observers: list[Callable[[Trace], None]] = []
             responder = Responder(
-                Repeats(store.conversations), intake, work, replies, relay, store, observers
+                Repeats(store.conversations, store.policy), intake, planner, replies, relay, store, observers
             )
             explain = Explanations(guard, relay, dispatcher, store, settings.limits.message_characters)
             reports = Reports(store, relay, scanner.glossary)
@@ -105,7 +112,7 @@ async def open_sluice(settings: Settings, judge: Judge | None = None) -> AsyncIt
                 dispatcher.pools,
                 store,
                 store.colleagues,
-                [*roster.notices, *tools.notices],
+                [*roster.notices, *tools.notices, *await context.notices()],
                 observers,
             )
 

@@ -2,16 +2,16 @@
 
 import json
 import sys
-import time
 
 from bot.terminal.screen import Screen
 from config.settings import Settings
 from pipeline.guard.guard import Guard
-from pipeline.preview import preview
+from pipeline.policy.dry_run import dry_run
 from pipeline.sluice import open_guard
 
 # JSON spells one character in at most twelve bytes.
 _BYTES_A_CHARACTER = 12
+_MOST_HISTORY = 1000
 
 
 async def check_text(settings: Settings, text: str) -> bool:
@@ -21,17 +21,21 @@ async def check_text(settings: Settings, text: str) -> bool:
         print(f"Error: the text is longer than {limit:,} characters.", file=sys.stderr)
         return False
     async with open_guard(settings) as guard:
-        seen = await preview(guard, text)
+        seen = await dry_run(guard, text)
     verdict = seen.verdict
     zone = "local" if seen.outbound is None else "cloud"
     screen.print(
         f"Level {verdict.level.name}: {zone}" + (f" ({verdict.doubt})" if verdict.doubt else ""), "bold"
     )
+    if verdict.reasons:
+        screen.print("Reasons: " + ", ".join(sorted(verdict.reasons)))
     for finding in verdict.findings:
         screen.print(f"  {finding.level.name}  {finding.kind:8} {finding.source:16} {finding.value}")
     screen.print(
         "Nothing would leave." if seen.outbound is None else f"The cloud would get:\n{seen.outbound}"
     )
+    if seen.hand_over is not None:
+        screen.print(f"With the switch at ask, this would be offered:\n{seen.hand_over}")
     return True
 
 
@@ -60,6 +64,8 @@ async def _row(guard: Guard, line: bytes, limit: int) -> dict[str, object]:
             "level": None,
             "zone": "local",
             "outbound": None,
+            "reasons": [],
+            "handover": None,
             "findings": [],
             "ms": 0,
             "error": error,
@@ -75,15 +81,21 @@ async def _row(guard: Guard, line: bytes, limit: int) -> dict[str, object]:
         return refused(None, "not one JSON object in UTF-8")
     if not isinstance(case, dict) or not isinstance(text := case.get("text"), str):
         return refused(case.get("id") if isinstance(case, dict) else None, 'no "text" string')
-    if len(text) > limit:
+    history = case.get("history") or []
+    if not isinstance(history, list) or not all(isinstance(each, str) for each in history):
+        return refused(case.get("id"), '"history" is not a list of strings')
+    if len(history) > _MOST_HISTORY:
+        return refused(case.get("id"), f"the history has more than {_MOST_HISTORY} messages")
+    if len(text) + sum(map(len, history)) > limit:
         return refused(case.get("id"), f"the text is longer than {limit:,} characters")
-    started = time.perf_counter()
-    seen = await preview(guard, text)
+    seen = await dry_run(guard, text, history)
     return {
         "id": case.get("id"),
         "level": seen.verdict.level.name,
         "zone": "local" if seen.outbound is None else "cloud",
         "outbound": seen.outbound,
+        "reasons": sorted(seen.verdict.reasons),
+        "handover": seen.hand_over,
         "findings": [
             {
                 "kind": each.kind,
@@ -94,5 +106,5 @@ async def _row(guard: Guard, line: bytes, limit: int) -> dict[str, object]:
             }
             for each in seen.verdict.findings
         ],
-        "ms": round((time.perf_counter() - started) * 1000, 2),
+        "ms": round(seen.seconds * 1000, 2),
     }

@@ -1,59 +1,123 @@
-"""/escalate: the local model writes a general question, and only that, once confirmed, may leave."""
+"""For facts that masking cannot hide: a cloud answers a general question, and the local model applies it."""
 
-import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from pipeline.answering.single import question_call
+from pipeline.answering.hand_over import show, with_words_hidden
+from pipeline.answering.single import Answerer, question_call
+from pipeline.guard import placeholders
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import Level
 from pipeline.job import Draft, Job
-from pipeline.prompts import instruction, language_instruction, language_of_question
-from pipeline.replies import Replies
-from pipeline.request import Button, Refusal
+from pipeline.messages import Message, Text
+from pipeline.policy.context import Context
+from pipeline.policy.decision import Facts
+from pipeline.policy.hand_over import MaskingFailed, mask_messages
+from pipeline.policy.replies import Replies
+from pipeline.prompts import (
+    general_examples,
+    general_word,
+    instruction,
+    language_instruction,
+    language_of_question,
+)
+from pipeline.request import Refusal
+from pipeline.routing.call import Call, NoAnswer
 from pipeline.routing.dispatcher import Dispatcher
-from pipeline.store.conversations import Turn
-from pipeline.store.policy import Policy
+from pipeline.store.policy import Policy, allows
+from pipeline.store.turns import MaskedTurn, Offer, Turn
 
-_CONSENT_SECONDS = 15 * 60
-_LONGEST_PROPOSAL = 2000
+_LONGEST_QUESTION = 2000
+_QUESTION_TOKENS = 150
+# A small model often keeps a detail at its first try.
+_TEMPERATURES = (0.1, 0.6, 0.9)
+_ENDS_OF_A_LONG_TEXT = 1500
 
 
-class Escalation:
-    def __init__(self, guard: Guard, dispatcher: Dispatcher, replies: Replies, policy: Policy) -> None:
-        self._guard = guard
-        self._dispatcher = dispatcher
-        self._replies = replies
-        self._policy = policy
+@dataclass(frozen=True)
+class GeneralQuestions:
+    guard: Guard
+    context: Context
+    dispatcher: Dispatcher
+    answerer: Answerer
+    replies: Replies
+    policy: Policy
+    below_ask: bool
+    """Whether they are available while the switch is stricter than `ask`."""
 
-    async def propose(self, job: Job) -> Draft:
-        if (await self._policy.of(job.request.chat)).closed_to(Level.C):
+    async def respond(self, job: Job) -> Draft:
+        policy = await self.policy.of(job.request.chat)
+        if not self.below_ask and not allows(policy.switch, "ask"):
+            raise Refusal("escalate_off")
+        if policy.closed_to(Level.C):
             raise Refusal("escalate_no_cloud")
-        call = question_call(job, "generalise")
+        if not (repeat := job.repeat) or not repeat.offer:
+            question = MaskedTurn(Message("user", await self._write(job)))
+            return show(job, Offer(question, {}, job.request.received_at, general=True))
+        if repeat.action == "hide":
+            return show(job, await with_words_hidden(job, repeat.offer, repeat.words))
+        return await self._apply(job, await self._ask_the_cloud(job, repeat.offer.question.question))
+
+    async def _write(self, job: Job) -> str:
+        """The local model gets the text without its names and amounts, so it cannot copy one."""
+        leaned_on = [turn.typed for turn in job.conversation.turns if turn.trace == job.turn.leans_on]
+        try:
+            masked = await mask_messages(
+                self.guard, job.vault, [*leaned_on, job.turn.typed], "", amounts=True
+            )
+        except MaskingFailed:
+            raise Refusal("escalate_not_general") from None
         language = language_of_question(job.question, job.request.language)
-        system = f"{instruction('generalise')} {language_instruction(language)}"
-        completion = await self._dispatcher.run(
-            job, replace(call, system=system, local_only=True, temperature=0.2, max_tokens=300)
+        text = "\n\n".join(message.content for message in masked)
+        text = placeholders.ANY_STYLE.sub(
+            lambda match: general_word(placeholders.kind_of(match), language), text
         )
-        general = completion.text.strip()
-        verdict = await self._guard.judge(general)
+        if len(text) > 2 * _ENDS_OF_A_LONG_TEXT:
+            text = f"{text[:_ENDS_OF_A_LONG_TEXT]}\n…\n{text[-_ENDS_OF_A_LONG_TEXT:]}"
+        call = Call(
+            "generalise",
+            f"{instruction('generalise')} {language_instruction(language)}",
+            (*general_examples(language), Message("user", instruction("generalise_this", text=text))),
+            with_history=False,
+            local_only=True,
+            max_tokens=_QUESTION_TOKENS,
+        )
+        for temperature in _TEMPERATURES:
+            general = (await self.dispatcher.run(job, replace(call, temperature=temperature))).text.strip()
+            if await self._is_general(job, general):
+                return general
+        raise Refusal("escalate_not_general")
+
+    async def _is_general(self, job: Job, text: str) -> bool:
+        if len(text) > _LONGEST_QUESTION or job.vault.find(text):
+            return False
+        verdict = await self.guard.judge(text)
         # The asker must read the very text that leaves, so the relay gate may not change it either.
-        if (
-            verdict.level is not Level.C
-            or not verdict.may_leave
-            or len(general) > _LONGEST_PROPOSAL
-            or "```" in general
-            or job.vault.find(general)
-            or await self._replies.relay(job, general) != general
-        ):
+        return verdict.level is Level.C and verdict.may_leave and await self.replies.relay(job, text) == text
+
+    async def _ask_the_cloud(self, job: Job, question: Message) -> Draft:
+        """A request of its own: no history, and a decision on this text alone."""
+        verdict, policy = await self.guard.judge(question.content), await self.policy.of(job.request.chat)
+        turn = Turn(job.trace.id, job.turn.user, question, question, verdict.level, verdict.level, "auto", [])
+        general = replace(job, turn=turn, verdict=verdict, repeat=None, trace=replace(job.trace, findings={}))
+        closure = policy.closed_to(Level.C, job.request.received_at)
+        job.trace.hand_over = general.trace.hand_over = "general"
+        await self.context.apply(
+            general, Facts(policy.switch, verdict.level, verdict.doubt, never_leaves=closure)
+        )
+        if general.local_because:
             raise Refusal("escalate_not_general")
-        job.turn.proposal = general
-        text = job.say("reply.escalate_ask", text=general)
-        return Draft(text, completion.worker, (Button("escalate", job.trace.id),), in_history=False)
+        completion = await self.answerer.answer(general, question_call(general, "general"))
+        job.committed_usd = general.committed_usd
+        return Draft(await self.dispatcher.adopt(general, completion), completion.worker)
 
-
-def take_proposal(turn: Turn) -> str:
-    """The text that the asker has now confirmed."""
-    proposal, turn.proposal = turn.proposal, None
-    if proposal is None or time.time() - turn.at > _CONSENT_SECONDS:
-        raise Refusal("stale_button")
-    return proposal
+    async def _apply(self, job: Job, advice: Draft) -> Draft:
+        message = Message("user", [Text(instruction("advice", text=advice.text)), *job.message.parts])
+        call = replace(question_call(job, "apply", instruction("apply")), messages=(message,), shown=True)
+        job.may_take_long = True
+        try:
+            applied = await self.answerer.answer(job, call)
+        except NoAnswer:
+            job.notice("reply.not_applied")
+            return advice
+        job.notice("reply.applied")
+        return Draft(applied.text, applied.worker, files=(("general-answer.md", advice.text),))

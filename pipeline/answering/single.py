@@ -27,7 +27,7 @@ def question_call(job: Job, purpose: str = "answer", role: str = "") -> Call:
     return Call(
         purpose,
         f"{job.system} {role}".strip(),
-        (Message("user", job.question),),
+        (job.message,),
         temperature=job.request.temperature,
         max_tokens=job.request.max_tokens,
     )

@@ -1,6 +1,5 @@
 """Takes a case through the guard, and through the workers if its answer is wanted."""
 
-import time
 from dataclasses import replace
 
 from config.routing import LimitSettings
@@ -8,7 +7,7 @@ from config.section import ConfigError
 from pipeline.evals.results import Answered, Result
 from pipeline.evals.suite import Case, Suite
 from pipeline.guard.guard import Guard
-from pipeline.preview import preview
+from pipeline.policy.dry_run import dry_run
 from pipeline.request import Request
 from pipeline.sluice import Sluice
 
@@ -24,9 +23,8 @@ def check_lengths(suite: Suite, limits: LimitSettings) -> None:
 
 async def route(guard: Guard, case: Case) -> Result:
     """As in a fresh chat with the cloud on. Nothing is sent or stored."""
-    started = time.perf_counter()
-    seen = await preview(guard, case.text)
-    return Result(case, seen.verdict, seen.outbound, round((time.perf_counter() - started) * 1000, 2))
+    seen = await dry_run(guard, case.text, offer=False)
+    return Result(case, seen.verdict, seen.outbound, round(seen.seconds * 1000, 2))
 
 
 async def route_and_answer(sluice: Sluice, case: Case, chat: str, user: str) -> Result:

@@ -36,8 +36,11 @@ def unnumbered(kind: Kind) -> str:
 
 def canonical(match: re.Match[str]) -> str:
     """The placeholder that a match of `ANY_STYLE` stands for."""
-    kind = match["kind"] or match["bare_kind"]
-    return numbered(Kind(kind.lower()), int(match["number"] or match["bare_number"]))
+    return numbered(kind_of(match), int(match["number"] or match["bare_number"]))
+
+
+def kind_of(match: re.Match[str]) -> Kind:
+    return Kind((match["kind"] or match["bare_kind"]).lower())
 
 
 def blank_out(text: str) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline.guard.verdict import Level
 from pipeline.messages import File, Message, Part, Quote, Reasoning, Text
 from pipeline.offload import off_loop_if_long
+from pipeline.store.policy import allows
 from pipeline.workers.cloud import ISSUED_BY_THE_GATE, Cleared
 from pipeline.workers.protocol import Prompt
 
@@ -45,10 +46,10 @@ class EgressGate:
 
     async def clear(self, job: Job, prompt: Prompt, worker: str, purpose: str) -> Cleared:
         """Masks the prompt, scans it once more, reads the switch and writes the ledger. Send at once."""
-        if job.local_because or job.turn.kept or job.turn.level is Level.A:
+        if job.local_because or job.turn.local_only or job.decision.zone != "cloud":
             raise EgressBlocked(job.local_because or "level_a")
         prompt = await self._masked_prompt(prompt, job.vault)
-        level = job.turn.level
+        level, needs = job.turn.level, job.decision.needs
         payload = [{"role": message.role, "content": message.content} for message in prompt.messages]
         if prompt.schema:
             payload.append({"role": "schema", "content": _as_json(prompt.schema)})
@@ -57,10 +58,23 @@ class EgressGate:
         def check(policy: ChatPolicy) -> None:
             if closure := policy.closed_to(level, job.request.received_at):
                 raise EgressBlocked(closure)
+            if not allows(policy.switch, needs):
+                raise EgressBlocked("switch_lowered")
+
+        detail: dict[str, object] = {
+            "purpose": purpose,
+            "mode": job.trace.mode,
+            "masked": job.trace.findings,
+            **sampling,
+        }
+        if job.trace.hand_over:
+            detail["hand_over"] = job.trace.hand_over
+        if job.trace.hand_over in ("approved", "general"):
+            detail["approved_by"] = job.request.user
 
         await self._policy.record_cloud_call(
             check,
-            {"purpose": purpose, "mode": job.trace.mode, "masked": job.trace.findings, **sampling},
+            detail,
             chat=job.request.chat,
             user=job.request.user,
             trace=job.trace.id,

@@ -10,7 +10,7 @@ from pipeline.job import Job
 from pipeline.messages import Message, estimate_prompt, most_tokens
 from pipeline.policy.egress import EgressBlocked
 from pipeline.prompts import has_chinese
-from pipeline.replies import Replies
+from pipeline.policy.replies import Replies
 from pipeline.request import Refusal
 from pipeline.routing.attempt import Attempts, OverCostLimit, affordable_tokens
 from pipeline.routing.call import Call, Completion, NoAnswer

@@ -1,46 +1,16 @@
 """Each chat's history and vault, encrypted."""
 
-import json
 import sqlite3
 import time
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pipeline.guard.vault import Vault
-from pipeline.guard.verdict import Level
 from pipeline.store.database import Database
+from pipeline.store.turns import Turn, dump_turn, load_turn
 
 _REMEMBERED_TURNS = 50
-
-
-@dataclass(repr=False)
-class Turn:
-    """One request and its answer."""
-
-    trace: str
-    user: str
-    typed: str
-    """The request as the user gave it, with its quote and the text of its files."""
-    question: str
-    """The same, as the local model may see it."""
-    level: Level
-    """With the context it was sent in."""
-    own_level: Level
-    kept: bool
-    """It never leaves, whatever a switch says later."""
-    own_kept: bool
-    """It would be kept without its history too."""
-    mode: str
-    findings: list[tuple[str, str, str]]
-    """Kind, source and value. A sealed value is left out."""
-    answer: str | None = None
-    private: bool = False
-    """The answer holds, or was written from, a tool's result: it is for the asker alone, also as history."""
-    proposal: str | None = None
-    """A general version of the question, awaiting the asker's consent."""
-    handed_over: str | None = None
-    """The trace of the request that sent the proposal."""
-    at: float = field(default_factory=time.time)
 
 
 @dataclass(repr=False)
@@ -49,6 +19,7 @@ class Conversation:
     thread: str
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     stays_local: bool = False
+    """Part of it cannot be read, so nothing says how private a follow-up is."""
     vault: Vault = field(default_factory=Vault)
     turns: list[Turn] = field(default_factory=list)
 
@@ -91,6 +62,17 @@ class Conversations:
     async def latest(self, chat: str, thread: str, user: str) -> tuple[Conversation, Turn] | None:
         return await self._one("chat = ? AND thread = ? AND user = ?", chat, thread, user)
 
+    async def recent(self, chat: str, thread: str, user: str, count: int) -> list[Turn]:
+        """The user's last turns, oldest first, whichever conversation they were in."""
+        await self._database.catch_up()
+        rows = await self._database.rows(
+            "SELECT body FROM turns WHERE rowid IN (SELECT turns.rowid FROM conversations JOIN turns "
+            "ON conversation = id WHERE chat = ? AND thread = ? AND user = ? ORDER BY at DESC LIMIT ?) "
+            "ORDER BY at",
+            (chat, thread, user, count),
+        )
+        return [turn for row in rows if (turn := self._turn(row["body"]))]
+
     async def save(self, conversation: Conversation, turn: Turn) -> None:
         """Saving a turn again, as after a crash, replaces it."""
         await self._database.write(lambda connection: self._save(connection, conversation, turn))
@@ -100,10 +82,18 @@ class Conversations:
         if connection.execute("SELECT 1 FROM turns WHERE trace = ?", (turn.trace,)).fetchone():
             self._save(connection, conversation, turn)
 
-    async def amend(self, turn: Turn) -> None:
-        await self._database.execute(
-            "UPDATE turns SET body = ? WHERE trace = ?", (self._body(turn), turn.trace)
-        )
+    async def amend(self, trace: str, change: Callable[[Turn], object]) -> Turn | None:
+        """Changes a stored turn in one transaction, and returns it as it then is."""
+
+        def write(connection: sqlite3.Connection) -> Turn | None:
+            row = connection.execute("SELECT body FROM turns WHERE trace = ?", (trace,)).fetchone()
+            if turn := row and self._turn(row["body"]):
+                change(turn)
+                connection.execute("UPDATE turns SET body = ? WHERE trace = ?", (self._body(turn), trace))
+            return turn or None
+
+        await self._database.catch_up()
+        return await self._database.write(write, durable=True)
 
     async def end(self, chat: str, thread: str) -> None:
         await self._database.execute(
@@ -153,11 +143,8 @@ class Conversations:
         return Conversation(row["chat"], row["thread"], row["id"], bool(row["stays_local"]), vault)
 
     def _body(self, turn: Turn) -> bytes:
-        return self._cipher.encrypt(json.dumps(vars(turn), ensure_ascii=False))
+        return self._cipher.encrypt(dump_turn(turn))
 
     def _turn(self, body: bytes) -> Turn | None:
-        if (text := self._database.decrypt("turns", body)) is None:
-            return None
-        turn = Turn(**json.loads(text))
-        turn.level, turn.own_level = Level(turn.level), Level(turn.own_level)
-        return turn
+        text = self._database.decrypt("turns", body)
+        return None if text is None else load_turn(text)

@@ -11,13 +11,22 @@ from pipeline.guard.verdict import Level
 from pipeline.store.database import Database, note_cloud_call
 from pipeline.store.ledger import CLOUD_CALL, POLICY, Ledger
 
-Switch = Literal["off", "c_only", "on"]
+Switch = Literal["off", "c_only", "on", "ask", "mask"]
 Closure = Literal["company_stop", "cloud_off", "local_hold", "c_only"]
-SWITCH_WORDS: dict[str, Switch] = {"on": "on", "c": "c_only", "off": "off"}
+SWITCH_WORDS: dict[str, Switch] = {"off": "off", "c": "c_only", "on": "on", "ask": "ask", "mask": "mask"}
 BUILT_IN_CHATS = ("http", "terminal")
 COMPANY = "*"
 SWITCHES: tuple[Switch, ...] = get_args(Switch)
 """From the strictest position to the most open."""
+
+
+def allows(switch: Switch, needed: Switch) -> bool:
+    return SWITCHES.index(switch) >= SWITCHES.index(needed)
+
+
+def switch_needed_for(level: Level) -> Switch:
+    """The strictest position at which text of that level can leave."""
+    return "c_only" if level is Level.C else "on" if level is Level.B else "ask"
 
 
 def stored_switch(value: object, default: Switch) -> Switch:
@@ -122,7 +131,7 @@ class Policy:
     async def set_switch(self, chat: str, switch: Switch, *, by: str, at: float | None = None) -> None:
         def change(connection: sqlite3.Connection) -> None:
             before = self.read(connection, chat).switch
-            loosened = switch not in (before, "off") and before != "on"
+            loosened = not allows(before, switch)
             update_chat(connection, chat, switch, (at or time.time()) if loosened else 0)
             self._record(connection, chat, by, change="cloud", to=switch)
 

@@ -8,7 +8,7 @@ from pipeline.store.access import Access
 from pipeline.store.budget import Budget
 from pipeline.store.calendar_events import CalendarEvents
 from pipeline.store.colleagues import Colleagues
-from pipeline.store.conversations import Conversation, Conversations, Turn
+from pipeline.store.conversations import Conversation, Conversations
 from pipeline.store.database import Database, open_database
 from pipeline.store.erasure import Erasure
 from pipeline.store.inbox import Inbox
@@ -20,6 +20,7 @@ from pipeline.store.policy import Policy
 from pipeline.store.preferences import Preferences
 from pipeline.store.reports import Cases, FiledReports
 from pipeline.store.traces import Trace, Traces
+from pipeline.store.turns import Turn
 
 
 class Store:

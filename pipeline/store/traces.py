@@ -44,6 +44,8 @@ class Trace:
     """The router's order: each `worker`, its `reasons`, and the `seconds` and `cost_usd` expected."""
     steps: list[Step] = field(default_factory=list)
     arbitration: dict[str, Any] | None = None
+    hand_over: Literal["approved", "automatic", "follow_up", "general"] | None = None
+    """How private text came to leave, masked."""
     outcome: str = "interrupted"
     worker: str | None = None
     zone: str | None = None

@@ -59,7 +59,7 @@ class PendingActions:
     async def left_open(self, job: Job) -> Pending | None:
         """What the asker's previous message left open."""
         request = job.request
-        if not job.conversation.stays_local and not request.private_chat:
+        if not request.private_chat and not any(turn.local_only for turn in job.conversation.turns):
             return None
         own = [turn for turn in job.conversation.turns if turn.user == request.user]
         last = next((turn for turn in reversed(own) if turn.trace != job.trace.id), None)

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from pipeline.guard.verdict import Level
-from pipeline.preview import preview
+from pipeline.policy.dry_run import dry_run
 
 LOG = "".join(f"09:{minute:02}:07 INFO cache refreshed in {minute + 11} ms\n" for minute in range(60))
 
@@ -23,11 +23,11 @@ LOG = "".join(f"09:{minute:02}:07 INFO cache refreshed in {minute + 11} ms\n" fo
     ],
 )
 async def test_exactly_the_name_is_masked(guard, text, sent):
-    assert (await preview(guard, text)).outbound == sent
+    assert (await dry_run(guard, text)).outbound == sent
 
 
 async def test_every_occurrence_of_a_name_is_masked(guard):
-    seen = await preview(guard, "Marisol wrote this test, why does it fail? assert owner == 'marisol'")
+    seen = await dry_run(guard, "Marisol wrote this test, why does it fail? assert owner == 'marisol'")
 
     assert "marisol" not in seen.outbound.lower()
 
@@ -36,7 +36,7 @@ async def test_every_occurrence_of_a_name_is_masked(guard):
     ("text", "name"), [("王小明[SECRET_1]", "王小明"), ("ask [PERSON_1] and dara", "dara")]
 )
 async def test_a_name_beside_a_typed_placeholder_does_not_leave(guard, text, name):
-    assert name not in ((await preview(guard, text)).outbound or "")
+    assert name not in ((await dry_run(guard, text)).outbound or "")
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ async def test_private_by_meaning_stays_local(guard, text):
     ids=lambda text: text[:20],
 )
 async def test_harmless_text_leaves_unchanged(guard, text):
-    assert (await preview(guard, text)).outbound == text
+    assert (await dry_run(guard, text)).outbound == text
 
 
 @pytest.mark.parametrize("before", [0, 1, 2])

@@ -9,7 +9,7 @@ from benchmarks import judge_rates as rates
 from benchmarks.judge import GLOSSARY, SUITES
 from benchmarks.judge_rates import Outcome
 from config.settings import Settings
-from pipeline.preview import preview
+from pipeline.policy.dry_run import dry_run
 from pipeline.sluice import open_guard
 
 
@@ -21,7 +21,7 @@ async def outcomes(*, strict):
     settings = Settings.model_validate({"glossary": GLOSSARY, "judge": {"encoder": {"strict": strict}}})
     cases = rows("routing.jsonl")
     async with open_guard(settings) as guard:
-        seen = await asyncio.gather(*(preview(guard, case["text"]) for case in cases))
+        seen = await asyncio.gather(*(dry_run(guard, case["text"], offer=False) for case in cases))
     return [
         Outcome(case["text"], each.outbound, case["level"], case["private"])
         for case, each in zip(cases, seen, strict=True)

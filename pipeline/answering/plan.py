@@ -5,47 +5,53 @@ from dataclasses import dataclass, replace
 
 from config.settings import Settings
 from pipeline.answering.compare import Arbitration
-from pipeline.answering.general_question import Escalation
+from pipeline.answering.general_question import GeneralQuestions
+from pipeline.answering.hand_over import HandOvers
 from pipeline.answering.single import Answerer, AskFirst, question_call
 from pipeline.answering.team import Team
 from pipeline.guard.normalise import fold
 from pipeline.job import Draft, Job
+from pipeline.policy.context import Context
 from pipeline.request import Button, Refusal
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.tools.agent import ToolAgent
 
 
 @dataclass(frozen=True)
-class Work:
+class Planner:
     settings: Settings
     dispatcher: Dispatcher
     answerer: Answerer
     team: Team
     arbitration: Arbitration
-    escalation: Escalation
+    general_questions: GeneralQuestions
+    hand_overs: HandOvers
+    context: Context
     tools: ToolAgent
 
-    async def do(self, job: Job) -> Draft:
+    async def answer(self, job: Job) -> Draft:
         """Raises Refusal or NoAnswer."""
-        self._check_chosen_worker(job)
+        if (name := job.request.worker) is not None and name not in self.dispatcher.pools:
+            raise Refusal("unknown_worker", workers=", ".join(self.dispatcher.pools))
         try:
             return await self._planned(job)
         except AskFirst as long_job:
             text = job.say("reply.ask_first", minutes=math.ceil(long_job.seconds / 60))
             return Draft(text, buttons=(Button("proceed", job.trace.id),), in_history=False)
+        finally:
+            if job.local_because == "final_scan":
+                await self.context.close_what_was_blocked(job)
 
     async def _planned(self, job: Job) -> Draft:
         request = job.request
         if request.mode == "escalate":
-            if not self.settings.escalate:
-                raise Refusal("escalate_off")
-            return await self.escalation.propose(job)
-        if (
-            request.history is None
-            and request.mode in ("auto", "do")
-            and (acted := await self.tools.respond(job))
-        ):
+            return await self.general_questions.respond(job)
+        if _may_use_tools(job) and (acted := await self.tools.respond(job)):
             return acted
+        if preview := await self.hand_overs.settle(job):
+            return preview
+        if job.local_because and request.worker and self._is_cloud(request.worker):
+            job.notice("reply.worker_not_allowed", worker=request.worker)
         if self._wants_team(job):
             job.trace.mode = "team"
             return await self.team.respond(job)
@@ -75,10 +81,11 @@ class Work:
             or any(fold(topic) in asked for topic in topics)
         )
 
-    def _check_chosen_worker(self, job: Job) -> None:
-        if (name := job.request.worker) is None:
-            return
-        if name not in self.dispatcher.pools:
-            raise Refusal("unknown_worker", workers=", ".join(self.dispatcher.pools))
-        if job.local_because and self.dispatcher.pools[name].profile.zone == "cloud":
-            job.notice("reply.worker_not_allowed", worker=name)
+    def _is_cloud(self, worker: str) -> bool:
+        return self.dispatcher.pools[worker].profile.zone == "cloud"
+
+
+def _may_use_tools(job: Job) -> bool:
+    """A message that was offered to the cloud has been found to need none."""
+    was_offered = job.repeat is not None and job.repeat.action in ("send", "hide", "figures", "keep")
+    return job.request.history is None and job.request.mode in ("auto", "do") and not was_offered

@@ -1,0 +1,142 @@
+"""The hand-over: a private message goes to a cloud with its names and amounts masked."""
+
+from dataclasses import replace
+from functools import partial
+
+from pipeline.guard.guard import Guard
+from pipeline.guard.verdict import Kind, Reason
+from pipeline.job import Draft, Job
+from pipeline.messages import Message
+from pipeline.policy.context import Context
+from pipeline.policy.decision import Facts, MaskedVerdict, decide
+from pipeline.policy.hand_over import (
+    MaskingFailed,
+    count_placeholders,
+    hide_words,
+    mask_known,
+    mask_messages,
+    prepare,
+    preview_of,
+)
+from pipeline.request import Button, ButtonKind
+from pipeline.store.conversations import Conversations
+from pipeline.store.turns import MaskedTurn, Offer, Turn
+
+
+class HandOvers:
+    def __init__(self, guard: Guard, context: Context, conversations: Conversations) -> None:
+        self._guard = guard
+        self._context = context
+        self._conversations = conversations
+
+    async def settle(self, job: Job) -> Draft | None:
+        """A preview for the asker. Or None, and the job is ready for the workers that it may use."""
+        if job.decision.zone == "local" or job.turn.local_only:
+            return None
+        if (repeat := job.repeat) and repeat.offer:
+            if repeat.action == "hide":
+                return show(job, await with_words_hidden(job, repeat.offer, repeat.words))
+            job.trace.hand_over = "approved"
+            await self._send(job, repeat.offer, replace(job.facts, approved=True))
+            return None
+        if job.decision.zone == "cloud":
+            await self._mask_follow_up(job)
+            return None
+        return await self._offer(job)
+
+    async def _offer(self, job: Job) -> Draft | None:
+        hides_amounts = not (job.repeat and job.repeat.action == "figures")
+        earlier = [turn for turn in job.conversation.turns if turn.trace in job.decision.handed_over]
+        messages = [*(job.request.history or ())]
+        for turn in earlier:
+            messages += [turn.typed, Message("assistant", job.vault.restore(turn.answer or ""))]
+        masked, verdict = await prepare(
+            self._guard, job.vault, [*messages, job.turn.typed], job.previous, amounts=hides_amounts
+        )
+        facts = replace(job.facts, masked=verdict)
+        if (zone := decide(facts).zone) == "local":
+            await self._context.apply(job, facts)
+            return None
+        exchanges = zip(earlier, masked[::2], masked[1::2], strict=False)
+        offer = Offer(
+            MaskedTurn(masked[-1], hides_amounts=hides_amounts),
+            {
+                turn.trace: MaskedTurn(asked, said.content or None, hides_amounts)
+                for turn, asked, said in exchanges
+            },
+            job.request.received_at,
+            _warning(verdict),
+        )
+        if zone == "ask":
+            return show(job, offer)
+        job.trace.hand_over = "automatic"
+        if job.request.history is not None:
+            job.given = tuple(masked[:-1])
+        await self._send(job, offer, facts)
+        return None
+
+    async def _send(self, job: Job, offer: Offer, facts: Facts) -> None:
+        """From here on, the cloud knows these turns exactly as the offer has them."""
+        for turn in job.conversation.turns:
+            if (masked := offer.earlier.get(turn.trace)) and not turn.masked:
+                turn.masked = masked
+                await self._conversations.amend(turn.trace, partial(_set_masked, masked))
+        job.turn.masked = offer.question
+        job.trace.findings = count_placeholders([*job.given, offer.question.question])
+        await self._context.apply(job, facts)
+
+    async def _mask_follow_up(self, job: Job) -> None:
+        """After a hand-over, even a harmless "make it 15%" is masked as the hand-over was."""
+        leaned_on = next((turn for turn in job.conversation.turns if turn.trace == job.turn.leans_on), None)
+        if not leaned_on or not leaned_on.masked or not leaned_on.masked.handed_over:
+            return
+        amounts = leaned_on.masked.hides_amounts
+        try:
+            [masked] = await mask_messages(
+                self._guard, job.vault, [job.turn.typed], job.previous, amounts=amounts
+            )
+        except MaskingFailed:
+            await self._context.apply(job, replace(job.facts, doubt="judge_failed"))
+            return
+        job.trace.hand_over = "follow_up"
+        job.turn.masked = MaskedTurn(masked, hides_amounts=amounts)
+        job.trace.findings = count_placeholders([masked])
+        await self._context.apply(job, job.facts)
+
+
+def show(job: Job, offer: Offer) -> Draft:
+    """Stores the offer with the turn, and asks for approval."""
+    job.turn.offer = offer
+    preview = preview_of(offer)
+    kinds: list[ButtonKind] = ["send"] if offer.general else ["send", "keep"]
+    if offer.question.hides_amounts and Kind.AMOUNT in count_placeholders([Message("user", preview)]):
+        kinds.append("figures")
+    if offer.warning:
+        job.notice(f"reply.offer_{offer.warning}")
+    job.notice("reply.offer_hide")
+    heading = "general" if offer.general else "with_earlier" if offer.earlier else "alone"
+    buttons = tuple(Button(kind, job.trace.id) for kind in kinds)
+    return Draft(job.say(f"reply.offer_{heading}"), buttons=buttons, in_history=False, preview=preview)
+
+
+async def with_words_hidden(job: Job, offer: Offer, words: tuple[str, ...]) -> Offer:
+    hide_words(job.vault, words)
+
+    async def masked(turn: MaskedTurn) -> MaskedTurn:
+        answer = turn.answer and (await mask_known(job.vault, Message("assistant", turn.answer))).content
+        return replace(turn, question=await mask_known(job.vault, turn.question), answer=answer)
+
+    earlier = {trace: await masked(turn) for trace, turn in offer.earlier.items()}
+    return replace(
+        offer, question=await masked(offer.question), earlier=earlier, made_at=job.request.received_at
+    )
+
+
+def _set_masked(masked: MaskedTurn, turn: Turn) -> None:
+    turn.masked = masked
+
+
+def _warning(verdict: MaskedVerdict) -> str | None:
+    if Reason.PERSONAL in verdict.reasons:
+        return "personal"
+    return "business" if Reason.BUSINESS in verdict.reasons else None

@@ -1,0 +1,157 @@
+"""Masks private messages for a hand-over, and judges what is left of them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from pipeline.guard import placeholders
+from pipeline.guard.guard import Guard
+from pipeline.guard.spans import Cover
+from pipeline.guard.vault import Vault
+from pipeline.guard.verdict import Finding, Kind, Level, Verdict
+from pipeline.messages import Message
+from pipeline.offload import off_loop_if_long
+from pipeline.policy.decision import MaskedVerdict
+from pipeline.policy.judging import (
+    JudgedMessage,
+    JudgedPart,
+    admit,
+    judge_message,
+    summarise,
+    text_of,
+    with_text,
+)
+from pipeline.store.turns import Offer
+
+_NUMBER = re.compile(r"\d+(?:[,.]\d+)*(?: ?[%％])?")
+# A shorter bare number is more often a day or a count than the same amount again.
+_DISTINCT_FROM_LENGTH = 3
+BETWEEN_MESSAGES = "\n\n———\n\n"
+_BETWEEN_PHRASES = re.compile(r"[,;\n，；、]")
+_AROUND_A_PHRASE = " \t\"'“”‘’「」『』。"
+
+
+class MaskingFailed(Exception):
+    """The judge failed, so the text may still hold names."""
+
+
+async def mask_messages(
+    guard: Guard, vault: Vault, messages: Sequence[Message], previous: str, *, amounts: bool
+) -> list[Message]:
+    """Hides all that might be private, in messages as they were typed. The last continues `previous`."""
+    contexts = [""] * (len(messages) - 1) + [previous]
+    judged = [
+        [_as_names(each) for each in await judge_message(guard, message, context, sensitive=True)]
+        for message, context in zip(messages, contexts, strict=True)
+    ]
+    if any(each.verdict.doubt == "judge_failed" for message in judged for each in message):
+        raise MaskingFailed
+    if amounts:
+        judged = _with_repeated_amounts(judged, vault)
+    admitted = await admit(vault, judged, amounts=amounts)
+    return [
+        await mask_known(vault, Message(message.role, parts))
+        for message, parts in zip(messages, admitted, strict=True)
+    ]
+
+
+async def prepare(
+    guard: Guard, vault: Vault, messages: Sequence[Message], previous: str, *, amounts: bool
+) -> tuple[list[Message], MaskedVerdict]:
+    """The messages as they would leave, and what a fresh reading of them finds."""
+    try:
+        masked = await mask_messages(guard, vault, messages, previous, amounts=amounts)
+    except MaskingFailed:
+        return [], MaskedVerdict(failed=True)
+    verdicts = []
+    for text in (text_of(part) for message in masked for part in message.parts):
+        verdicts.append(await guard.judge(text, sensitive=True))
+        # With its neighbours hidden, a name can stand out that the first reading missed.
+        hidden = Cover(match.span() for match in placeholders.ANY_STYLE.finditer(text))
+        missed = [each for each in verdicts[-1].findings if not hidden.overlaps(each.start, each.end)]
+        vault.learn(replace(each, level=Level.B) for each in missed)
+    masked = [await mask_known(vault, message) for message in masked]
+    summary = summarise(verdicts)
+    return masked, MaskedVerdict(
+        summary.level,
+        summary.reasons,
+        hid_something=any(kind != Kind.AMOUNT for kind in count_placeholders(masked)),
+        failed=summary.doubt == "judge_failed",
+    )
+
+
+async def mask_known(vault: Vault, message: Message) -> Message:
+    """Hides every value that the vault knows, of any level."""
+    snapshot = vault.copy()
+    texts = [
+        await off_loop_if_long(lambda text: snapshot.mask(text, up_to=Level.A), text_of(part))
+        for part in message.parts
+    ]
+    return Message(message.role, map(with_text, message.parts, texts))
+
+
+def count_placeholders(messages: Iterable[Message]) -> dict[str, int]:
+    """How many distinct values of each kind are hidden."""
+    found = (match for message in messages for match in placeholders.ANY_STYLE.finditer(message.content))
+    kinds = {placeholders.canonical(match): placeholders.kind_of(match).value for match in found}
+    return dict(Counter(kinds.values()))
+
+
+def preview_of(offer: Offer) -> str:
+    """All of the private text that would leave, in its order."""
+    texts = [text for turn in offer.earlier.values() for text in (turn.question.content, turn.answer) if text]
+    return BETWEEN_MESSAGES.join([*texts, offer.question.question.content])
+
+
+def words_to_hide(reply: str, preview: str) -> tuple[list[str], list[str]]:
+    """The phrases of a reply that stand in the preview, and those that do not."""
+    found, missing = list[str](), list[str]()
+    for phrase in filter(None, (each.strip(_AROUND_A_PHRASE) for each in _BETWEEN_PHRASES.split(reply))):
+        if _occurs(phrase, preview):
+            found.append(phrase)
+            continue
+        for word in phrase.split():
+            (found if _occurs(word, preview) else missing).append(word)
+    return found, missing
+
+
+def hide_words(vault: Vault, words: Iterable[str]) -> None:
+    """They stay hidden for the rest of the conversation."""
+    for word in words:
+        vault.admit(word, [Finding(0, len(word), word, Kind.TERM, Level.B, "asker")])
+
+
+def _occurs(phrase: str, text: str) -> bool:
+    trial = Vault()
+    hide_words(trial, [phrase])
+    return bool(trial.find(text))
+
+
+def _as_names(judged: JudgedPart) -> JudgedPart:
+    """A string that only the sensitive reading marks is masked, but makes no later message level A."""
+    findings = tuple(replace(each, level=Level.B) for each in judged.verdict.findings)
+    return JudgedPart(judged.part, replace(judged.verdict, findings=findings))
+
+
+def _with_repeated_amounts(messages: list[JudgedMessage], vault: Vault) -> list[JudgedMessage]:
+    """A figure that is hidden in one place must not show in another."""
+    values = [*vault.amounts().values()]
+    values += [amount.value for message in messages for each in message for amount in each.verdict.amounts]
+    figures = {_figure(match) for value in values for match in _NUMBER.finditer(value)}
+    figures = {figure for figure in figures if len(figure) >= _DISTINCT_FROM_LENGTH or "%" in figure}
+
+    def extended(each: JudgedPart) -> Verdict:
+        marked = Cover((found.start, found.end) for found in (*each.verdict.amounts, *each.verdict.findings))
+        repeats = (
+            Finding(*match.span(), match[0], Kind.AMOUNT, Level.C, "vault")
+            for match in _NUMBER.finditer(text_of(each.part))
+            if _figure(match) in figures and not marked.overlaps(*match.span())
+        )
+        return replace(each.verdict, amounts=(*each.verdict.amounts, *repeats))
+
+    return [[JudgedPart(each.part, extended(each)) for each in message] for message in messages]
+
+
+def _figure(number: re.Match[str]) -> str:
+    return number[0].replace(",", "").replace(" ", "").replace("％", "%")
