@@ -47,7 +47,7 @@ class Store:
     async def record_request(self, trace: Trace, turn: tuple[Conversation, Turn] | None) -> None:
         """Stores how a request ended, and its turn if it has one. No fault here costs the answer."""
         await self.database.write_or_postpone(
-            lambda connection: turn and self.conversations.update(connection, *turn),
+            lambda connection: self.conversations.update(connection, *turn) if turn else None,
             lambda connection: self.traces.insert(connection, trace),
         )
 

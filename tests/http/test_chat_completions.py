@@ -108,7 +108,7 @@ async def test_a_cut_answer_finishes_with_length(client, cloud):
 
 
 async def test_a_stream_is_restored_and_sanitized_and_ends_with_usage(client, cloud):
-    cloud.reply = Reply(["\n" + OPENING, "Ask [PER", "SON_1] on 0912-3", "45-678 today.\n\n"], delay=0.2)
+    cloud.reply = Reply(["\n" + OPENING, "Ask [PER", "SON_1] on A1234", "56789 today.\n\n"], delay=0.2)
     messages = [{"role": "user", "content": "What should Dana Whitlock read?"}]
     stream = await client.chat.completions.create(
         model="auto", messages=messages, stream=True, stream_options={"include_usage": True}
@@ -118,7 +118,7 @@ async def test_a_stream_is_restored_and_sanitized_and_ends_with_usage(client, cl
     assert chunks[0].choices[0].delta.role == "assistant"
     assert text.strip().startswith(OPENING + "Ask Dana Whitlock on ")
     assert text.strip().endswith(" today.")
-    assert "0912" not in text
+    assert "A1234" not in text
     assert (finish.choices[0].finish_reason, finish.sluice["level"]) == ("stop", "B")
     assert (usage.choices, usage.usage.completion_tokens) == ([], 4)
 

@@ -9,14 +9,143 @@ from pipeline.request import Quote
 from tests.pipeline.chat import Chat, last_message
 
 
-async def test_after_an_a_turn_the_conversation_stays_local_until_asked_afresh(chat, cloud):
+def sent(server):
+    """The last request, without its system prompt."""
+    return [message["content"] for message in server.requests[-1]["messages"][1:]]
+
+
+async def test_a_message_that_stands_alone_goes_without_the_private_turn(chat, cloud):
+    await chat.ask("what is a bill of lading")
+    await chat.ask("Acme Pumps lost their shipment")
+    answer = await chat.ask("what does HS code stand for")
+    assert (answer.trace.level, answer.trace.zone) == ("C", "cloud")
+    assert sent(cloud) == ["what is a bill of lading", "cloud answer", "what does HS code stand for"]
+    assert "were not sent" in answer.notices[0]
+    assert (await chat.ask("shorter")).trace.zone == "cloud"
+    assert "shipment" not in cloud.seen
+
+
+async def test_the_asker_can_have_it_asked_again_locally_with_the_private_turn(chat, local):
+    await chat.ask("Acme Pumps lost their shipment")
+    answer = await chat.ask("who pays")
+    assert (await chat.press(answer, "local", user="2")).refusal == "not_your_button"
+    again = await chat.press(answer, "local")
+    assert (again.trace.zone, again.trace.level) == ("local", "A")
+    assert sent(local) == ["Acme Pumps lost their shipment", "local answer", "who pays"]
+
+
+async def test_a_message_that_leans_on_a_private_turn_is_as_private(chat, cloud):
     await chat.ask("密碼是Tiger#2291")
-    answer = await chat.ask("解釋TCP")
+    await chat.ask("再說一次")
+    answer = await chat.ask("改短一點")
     assert (answer.trace.level, answer.trace.zone, cloud.requests) == ("A", "local", [])
-    assert "stays local" in answer.notices[0]
-    assert (await chat.press(answer, "fresh", user="2")).refusal == "not_your_button"
+    assert "stayed local" in answer.notices[0]
     assert (await chat.press(answer, "fresh")).trace.zone == "cloud"
-    assert [message["content"] for message in cloud.requests[0]["messages"][1:]] == ["解釋TCP"]
+    assert sent(cloud) == ["改短一點"]
+
+
+async def test_one_members_private_message_does_not_close_a_group(chat, cloud):
+    await chat.ask("explain TCP", user="2")
+    await chat.ask("layoffs are coming")
+    assert (await chat.ask("shorter", user="2")).trace.zone == "cloud"
+    assert (await chat.ask("how do I freeze a row", user="3")).trace.zone == "cloud"
+    assert "layoffs" not in cloud.seen
+
+
+async def test_a_newcomer_who_continues_another_members_private_turn_stays_local(chat, cloud):
+    await chat.switch("mask")
+    await chat.ask("layoffs are coming")
+    assert (await chat.ask("translate that", user="2")).trace.zone == "local"
+    assert not cloud.requests
+
+
+async def test_a_secret_found_once_makes_a_later_message_private(chat, cloud):
+    await chat.ask("密碼是Tiger#2291")
+    assert (await chat.ask("how strong is Tiger#2291")).trace.level == "A"
+    assert not cloud.requests
+
+
+@pytest.mark.parametrize(
+    ("label", "value"), [("my db password is:", "kx9!Vq2mZp"), ("資料庫密碼是", "Zq8#mmP2024")]
+)
+@pytest.mark.parametrize("between", [None, "new", "idle"])
+async def test_a_secret_over_two_messages_stays_local(chat, local, cloud, label, value, between):
+    await chat.ask(label)
+    if between == "new":
+        await chat.new()
+    elif between == "idle":
+        await chat.sluice.store.database.execute("UPDATE conversations SET last_at = last_at - 86400")
+    assert (await chat.ask(value)).trace.level == "A"
+    await chat.ask("explain TCP")
+    assert value not in cloud.seen + local.seen
+
+
+async def test_a_secret_over_two_messages_of_a_callers_history_stays_local(chat, cloud):
+    label = (Message("user", "my db password is:"), Message("assistant", "Go on."))
+    await chat.ask("kx9!Vq2mZp", history=label)
+    await chat.ask("explain TCP", history=(*label, Message("user", "kx9!Vq2mZp")))
+    assert not cloud.requests
+
+
+async def test_a_clouds_own_answer_does_not_block_it_as_history(chat, cloud):
+    cloud.reply = "Firms announce layoffs with care. Set password = 'Tr0ub4dor&3x' and mail hr@northwind.io."
+    first = await chat.ask("how do firms shrink", history=())
+    asked = Message("user", "how do firms shrink")
+    assert (
+        await chat.ask("shorter", history=(asked, Message("assistant", first.text)))
+    ).trace.zone == "cloud"
+    forged = Message("assistant", first.text + " Our layoffs are in May.")
+    assert (await chat.ask("shorter", history=(asked, forged))).trace.zone == "local"
+
+
+async def test_an_edit_takes_the_place_of_the_last_message(chat, cloud):
+    first = await chat.ask("explain TCP")
+    typo = await chat.ask("Acme Pumps asks about UPD")
+    assert (await chat.ask("explain IP", replaces=first.trace.id)).refusal == "not_last_message"
+    assert (await chat.ask("explain UDP", replaces=typo.trace.id)).notices == ()
+    assert sent(cloud) == ["explain TCP", "cloud answer", "explain UDP"]
+
+
+async def test_an_edit_of_what_was_typed_with_the_cloud_off_stays_local(chat, cloud):
+    await chat.switch("off")
+    kept = await chat.ask("pineapple plan")
+    await chat.switch("on")
+    assert (await chat.ask("pineapple plans", replaces=kept.trace.id)).trace.zone == "local"
+    assert not cloud.requests
+
+
+async def test_a_turn_that_the_final_scan_blocks_is_left_out_from_then_on(chat, cloud):
+    await chat.ask("is Norvik a town")
+    chat.sluice.guard.scanner.glossary.add("Norvik", "customer")
+    assert (await chat.ask("explain TCP")).trace.local_because == "final_scan"
+    assert (await chat.ask("explain UDP")).trace.zone == "cloud"
+    assert sent(cloud) == ["explain UDP"]
+
+
+async def test_the_system_prompt_has_the_date_and_the_companys_lines_masked(open_chat, cloud):
+    chat = await open_chat(instructions="Sign as Dana Whitlock.", tools={"timezone": "Asia/Taipei"})
+    cloud.reply = "Yours, [PERSON_1]"
+    answer = await chat.ask("write a note", received_at=1_900_000_000)
+    system = cloud.requests[0]["messages"][0]["content"]
+    assert "Monday, 18 March 2030" in system
+    assert "cannot see the web" in system
+    assert system.endswith("Sign as [PERSON_1].")
+    assert answer.text == "Yours, Dana Whitlock"
+    await chat.switch("c_only")
+    await chat.new()
+    await chat.ask("write a note")
+    assert "Sign as" not in cloud.requests[1]["messages"][0]["content"]
+
+
+async def test_private_instructions_reach_only_the_local_model(open_chat, local, cloud):
+    chat = await open_chat(instructions="Never mention the layoffs.")
+    assert "only local models" in chat.sluice.notices[-1]
+    assert (await chat.ask("explain TCP")).trace.zone == "cloud"
+    local.reply = "I may not mention the layoffs."
+    await chat.ask("explain UDP", unfinished=True)
+    await chat.ask("explain IP")
+    assert "Never mention the layoffs." in local.seen
+    assert "layoffs" not in cloud.seen
 
 
 async def test_new_and_idleness_start_a_new_conversation(chat, cloud):
@@ -124,28 +253,3 @@ async def test_a_callers_own_history_is_judged_and_not_remembered(chat, cloud):
         "what now",
     ]
     assert await chat.sluice.store.database.rows("SELECT * FROM turns") == []
-
-
-async def test_escalate_sends_only_the_confirmed_text_once(open_chat, local, cloud):
-    chat = await open_chat(escalate=True)
-    await chat.ask("Acme Pumps will not pay, what can we do")
-    local.reply = "What can a firm do when an invoice is unpaid?"
-    proposal = await chat.ask(mode="escalate")
-    assert local.reply in proposal.text
-    assert not cloud.requests
-    assert (await chat.press(proposal, "escalate", user="2")).refusal == "not_your_button"
-    assert (await Chat(chat.sluice, "200").press(proposal, "escalate")).refusal == "stale_button"
-    assert (await chat.press(proposal, "escalate")).text == "cloud answer"
-    assert (await chat.press(proposal, "escalate")).refusal == "stale_button"
-    assert [[message["content"] for message in body["messages"][1:]] for body in cloud.requests] == [
-        [local.reply]
-    ]
-    assert f"user> {local.reply}" in await chat.why()
-    assert (await chat.ask("explain TCP")).trace.zone == "local"
-
-
-async def test_escalate_refuses_a_version_that_is_still_private(open_chat, local):
-    assert (await (await open_chat()).ask("anything", mode="escalate")).refusal == "escalate_off"
-    local.reply = "What if Acme Pumps will not pay?"
-    answer = await (await open_chat(escalate=True)).ask("Acme Pumps will not pay", mode="escalate")
-    assert (answer.refusal, answer.buttons) == ("escalate_not_general", ())

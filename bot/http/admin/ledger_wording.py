@@ -29,7 +29,10 @@ def explain(entry: LedgerEntry, language: Language) -> str:
 
 def _why_allowed(entry: LedgerEntry, language: Language) -> list[str]:
     detail = entry.detail
-    sentences = [admin_text(language, f"allowed_{entry.level}")]
+    if hand_over := detail.get("hand_over"):
+        sentences = [admin_text(language, f"hand_over_{hand_over}", approved_by=detail.get("approved_by"))]
+    else:
+        sentences = [admin_text(language, f"allowed_{entry.level}")]
     if detail["masked"]:
         kinds = (
             f"{say(language, f'reply.kind_{kind}')} ×{count}" for kind, count in detail["masked"].items()
@@ -38,8 +41,6 @@ def _why_allowed(entry: LedgerEntry, language: Language) -> list[str]:
         sentences.append(admin_text(language, "allowed_masked", what=listed))
     switch = admin_text(language, f"switch_{detail['switch']}")
     sentences.append(admin_text(language, "allowed_switch", switch=switch))
-    if detail["mode"] == "escalate":
-        sentences.append(admin_text(language, "allowed_escalate"))
     if (purpose := detail["purpose"].partition(":")[0]) in _PURPOSES:
         sentences.append(admin_text(language, f"purpose_{purpose}"))
     return sentences

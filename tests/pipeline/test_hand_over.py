@@ -1,0 +1,277 @@
+"""Private work reaches a cloud only masked, and at `ask` only as the asker approved it."""
+
+import json
+import time
+
+import pytest
+
+from pipeline.guard.verdict import Level, Opinion
+from pipeline.messages import Message
+from pipeline.request import Attachment, Button, Quote
+from pipeline.store.ledger import Filter
+from tests.fakes.model import Reply
+from tests.pipeline.chat import Chat, last_message, worker
+
+COMPLAINT = "Marlowe at Acme Pumps (0912-345-678) wants $4,200 back for the Taichung job. Draft a reply."
+MASKED = "[PERSON_1] at [ORG_1] ([PHONE_1]) wants [AMOUNT_1] back for the Taichung job. Draft a reply."
+PRIVATE = ("Marlowe", "Acme", "345-678", "4,200")
+
+
+@pytest.fixture
+async def chat(open_chat, cloud):
+    cloud.reply = "Dear [PERSON_1], we will refund [AMOUNT_1] to [ORG_1]."
+    opened = await open_chat()
+    await opened.switch("ask")
+    return opened
+
+
+def kinds(answer):
+    return [button.kind for button in answer.buttons]
+
+
+def leaked(cloud):
+    return [text for text in PRIVATE if text in cloud.seen]
+
+
+async def test_the_preview_comes_at_once_and_exactly_that_leaves(chat, local, cloud):
+    offer = await chat.ask(COMPLAINT)
+    assert (offer.preview, kinds(offer), offer.private) == (MASKED, ["send", "keep", "figures"], True)
+    assert (local.requests, cloud.requests) == ([], [])
+    answer = await chat.press(offer, "send")
+    assert last_message(cloud.requests[0]) == MASKED
+    assert (answer.text, answer.private) == ("Dear Marlowe, we will refund $4,200 to Acme Pumps.", False)
+    assert answer.footer == "A · cloud (handed over) · large · masked: name, outside party, phone, amount"
+    assert "after your approval" in await chat.why()
+    (call,) = await chat.sluice.store.ledger.search(Filter(kind="cloud_call"))
+    assert (call.level, call.detail["approved_by"], call.detail["switch"]) == ("A", "1", "ask")
+
+
+async def test_follow_ups_need_no_press_and_bring_no_restored_value_back(chat, cloud):
+    await chat.press(await chat.ask(COMPLAINT), "send")
+    assert (await chat.ask("shorter")).trace.zone == "cloud"
+    cloud.reply = "[AMOUNT_2], not [AMOUNT_1]"
+    assert (await chat.ask("make it $3,900, not 4,200")).text == "$3,900, not $4,200"
+    await chat.ask("what is 15% of 80")
+    assert last_message(cloud.requests[-1]) == "what is 15% of 80"
+    assert cloud.requests[-1]["messages"][1]["content"] == MASKED
+    assert (leaked(cloud), "3,900" in cloud.seen) == ([], False)
+
+
+async def test_a_reply_to_the_answer_is_a_follow_up(chat, cloud):
+    answer = await chat.press(await chat.ask(COMPLAINT), "send")
+    reply = await chat.ask("politer", quote=Quote(f"{answer.text}\n{answer.footer}", answer.trace.id))
+    assert (reply.trace.zone, last_message(cloud.requests[-1]), leaked(cloud)) == ("cloud", "politer", [])
+
+
+async def test_keep_it_here_answers_locally_and_ends_the_offer(chat, local, cloud):
+    offer = await chat.ask(COMPLAINT)
+    assert (await chat.press(offer, "keep")).trace.zone == "local"
+    assert "wants $4,200 back" in last_message(local.requests[0])
+    assert (await chat.press(offer, "send")).refusal == "stale_button"
+    assert not cloud.requests
+
+
+async def test_keep_the_figures_offers_again(chat, cloud):
+    first = await chat.ask(COMPLAINT)
+    second = await chat.press(first, "figures")
+    assert (second.preview, kinds(second)) == (MASKED.replace("[AMOUNT_1]", "$4,200"), ["send", "keep"])
+    assert (await chat.press(first, "send")).refusal == "stale_button"
+    assert not cloud.requests
+    await chat.press(second, "send")
+    assert [message["content"] for message in cloud.requests[0]["messages"][1:]] == [second.preview]
+
+
+async def test_figures_that_are_the_secret_cannot_be_kept(chat, cloud, judge):
+    judge.opinions["$4,200"] = judge.opinions["layoffs"]
+    answer = await chat.press(await chat.ask(COMPLAINT), "figures")
+    assert (answer.trace.zone, kinds(answer), cloud.requests) == ("local", ["general"], [])
+
+
+@pytest.mark.parametrize("as_reply", [True, False])
+async def test_the_asker_hides_words(chat, cloud, as_reply):
+    first = await chat.ask(COMPLAINT)
+    second = await chat.ask(
+        "taichung，“job”", quote=Quote(first.preview, first.trace.id) if as_reply else None
+    )
+    assert second.preview == MASKED.replace("Taichung job", "[TERM_1] [TERM_2]")
+    assert (await chat.press(first, "send")).refusal == "stale_button"
+    cloud.reply = "Sorry about [TERM_1]."
+    assert (await chat.press(second, "send")).text == "Sorry about Taichung."
+    await chat.ask("is Taichung warm")
+    assert "taichung" not in cloud.seen.lower()
+
+
+async def test_a_word_that_is_not_in_the_preview_is_named_and_the_offer_stands(chat, cloud):
+    offer = await chat.ask(COMPLAINT)
+    refused = await chat.ask("Taichung, Tainan", quote=Quote(offer.preview, offer.trace.id))
+    assert (refused.refusal, "Tainan" in refused.text, cloud.requests) == ("not_in_preview", True, [])
+    assert (await chat.press(offer, "send")).trace.zone == "cloud"
+
+
+async def test_an_approval_is_the_askers_once_and_survives_a_restart(chat, open_chat, cloud):
+    offer = await chat.ask(COMPLAINT)
+    chat = await open_chat()
+    assert (await chat.press(offer, "send", user="2")).refusal == "not_your_button"
+    assert (await Chat(chat.sluice, "200").press(offer, "send")).refusal == "stale_button"
+    for _ in range(2):  # The same press is handled again after a crash.
+        assert (await chat.press(offer, "send", trace="press")).trace.zone == "cloud"
+    assert (await chat.press(offer, "send")).refusal == "stale_button"
+    assert [len(request["messages"]) for request in cloud.requests] == [2, 2]
+
+
+@pytest.mark.parametrize("meanwhile", ["time", "new", "on", "reopened", "local", "stop", "edit"])
+async def test_an_offer_ends(chat, cloud, meanwhile):
+    offer, policy = await chat.ask(COMPLAINT), chat.sluice.store.policy
+    if meanwhile == "new":
+        await chat.new()
+    elif meanwhile in ("on", "reopened"):
+        await chat.switch("on")
+        await chat.switch("on" if meanwhile == "on" else "ask")
+    elif meanwhile == "local":
+        await policy.hold_local(chat.id, "2")
+        await policy.release_local(chat.id, "2")
+    elif meanwhile == "stop":
+        await policy.set_company_stop(True, by="admin")
+    elif meanwhile == "edit":
+        await chat.ask(COMPLAINT + " Be brief.", replaces=offer.trace.id)
+    pressed_at = time.time() + (31 * 60 if meanwhile == "time" else 0)
+    assert (await chat.press(offer, "send", received_at=pressed_at)).refusal == "stale_button"
+    assert not cloud.requests
+
+
+async def test_a_press_cannot_send_a_turn_that_was_never_offered(chat, cloud):
+    answer = await chat.ask("layoffs are coming")
+    assert (await chat.ask(press=Button("send", answer.trace.id))).refusal == "stale_button"
+    assert not cloud.requests
+
+
+async def test_a_retry_meets_a_switch_that_was_lowered_meanwhile(chat, cloud):
+    offer, policy = await chat.ask(COMPLAINT), chat.sluice.store.policy
+    record = policy.record_cloud_call
+
+    async def lower_after_the_first(*given, **named):
+        await record(*given, **named)
+        await chat.switch("on")
+
+    policy.record_cloud_call = lower_after_the_first
+    cloud.reply = Reply(status=429, headers={"Retry-After": "0"})
+    answer = await chat.press(offer, "send")
+    assert (answer.trace.local_because, len(cloud.requests)) == ("switch_lowered", 1)
+
+
+async def test_unapproved_turns_that_a_message_leans_on_are_shown_and_go_with_it(chat, local, cloud):
+    await chat.press(await chat.ask("Acme Pumps has a new buyer"), "keep")
+    local.reply = "Dear Marlowe, $4,200 is on its way."
+    await chat.press(await chat.ask(COMPLAINT), "keep")
+    offer = await chat.ask("shorter")
+    await chat.press(offer, "send")
+    sent = [message["content"] for message in cloud.requests[0]["messages"][1:]]
+    assert sent == [MASKED, "Dear [PERSON_1], [AMOUNT_1] is on its way.", "shorter"]
+    assert offer.preview == "\n\n———\n\n".join(sent)
+    assert (await chat.ask("shorter")).trace.zone == "cloud"
+    assert (leaked(cloud), "buyer" in cloud.seen) == ([], False)
+
+
+async def test_what_was_typed_with_the_cloud_off_is_never_offered(chat, cloud):
+    await chat.switch("off")
+    first = await chat.ask(COMPLAINT)
+    await chat.switch("mask")
+    for answer in (
+        await chat.ask("shorter"),
+        await chat.ask("in French", quote=Quote(first.text, first.trace.id)),
+    ):
+        assert (answer.preview, answer.trace.zone) == (None, "local")
+    assert not cloud.requests
+
+
+async def test_approved_turns_stay_behind_once_the_switch_is_back_at_on(chat, cloud):
+    await chat.press(await chat.ask(COMPLAINT), "send")
+    await chat.switch("on")
+    assert (await chat.ask("shorter")).trace.zone == "local"
+    await chat.ask("explain TCP")
+    assert len(cloud.requests[-1]["messages"]) == 2
+
+
+async def test_a_file_is_offered_whole_with_its_name_masked(chat, cloud):
+    file = Attachment("Acme Pumps order.txt", b"Marlowe pays $4,200.\n" * 400)
+    offer = await chat.ask("summarise", attachments=(file,))
+    assert offer.preview.count("[PERSON_1] pays [AMOUNT_1].") == 400
+    await chat.press(offer, "send")
+    assert (last_message(cloud.requests[0]), leaked(cloud)) == (offer.preview, [])
+
+
+async def test_a_team_passes_no_restored_amount_between_its_calls(open_chat, cloud, serve):
+    other = serve("[PERSON_1] is owed [AMOUNT_1]")
+    cloud.reply = other.reply
+    chat = await open_chat(workers={"other": worker(other)})
+    await chat.switch("ask")
+    answer = await chat.press(await chat.ask(COMPLAINT, mode="team"), "send")
+    assert (answer.text, answer.trace.mode) == ("Marlowe is owed $4,200", "team")
+    assert leaked(cloud) + leaked(other) == []
+
+
+async def test_mask_hands_over_at_once_but_asks_about_a_person(chat, cloud):
+    await chat.switch("mask")
+    answer = await chat.ask(COMPLAINT)
+    assert (answer.trace.hand_over, last_message(cloud.requests[0])) == ("automatic", MASKED)
+    offer = await chat.ask("jonas has diabetes")
+    assert (offer.preview, len(cloud.requests)) == ("[PERSON_2] has diabetes", 1)
+    assert "health" in offer.notices[0]
+
+
+@pytest.mark.parametrize(("switch", "zone"), [("on", "local"), ("ask", "local"), ("mask", "cloud")])
+async def test_where_nobody_can_be_asked(chat, cloud, switch, zone):
+    await chat.switch(switch)
+    history = (Message("system", "You serve Acme Pumps."), Message("user", "Marlowe paid $4,200"))
+    assert (await chat.ask(COMPLAINT, history=history)).trace.zone == zone
+    assert (await chat.ask(COMPLAINT, interactive=False)).trace.zone == zone
+    assert (await chat.ask("jonas has diabetes", history=())).trace.zone == "local"
+    assert (leaked(cloud), "diabetes" in cloud.seen) == ([], False)
+
+
+async def test_doubt_is_offered_but_a_failed_judge_is_not(chat, cloud, judge):
+    judge.opinions |= {"perhaps": Opinion(Level.C, unsure=True)}
+    assert (await chat.ask("perhaps so")).preview == "perhaps so"
+    judge.opinions = {"outage": RuntimeError()}
+    assert (await chat.ask("an outage at Acme Pumps")).trace.zone == "local"
+    assert not cloud.requests
+
+
+async def test_a_general_question_is_written_approved_and_applied(chat, local, cloud):
+    answer = await chat.ask("The layoffs hit Marlowe and cost $4,200. How do I tell him?")
+    assert (answer.trace.zone, kinds(answer)) == ("local", ["general"])
+    local.reply = "How should a manager give bad news?"
+    offer = await chat.press(answer, "general")
+    assert "The layoffs hit someone and cost an amount." in last_message(local.requests[-1])
+    assert (offer.preview, kinds(offer), cloud.requests) == (local.reply, ["send"], [])
+    cloud.reply, local.reply = "In person, and early.", "Tell Marlowe today."
+    applied = await chat.press(offer, "send")
+    assert [message["content"] for message in cloud.requests[0]["messages"][1:]] == [offer.preview]
+    assert all(text in last_message(local.requests[-1]) for text in ("In person", "Marlowe and cost $4,200"))
+    assert (applied.text, applied.files[0].text) == ("Tell Marlowe today.", "In person, and early.")
+    assert (await chat.press(offer, "send")).refusal == "stale_button"
+    assert f"user> {offer.preview}" in await chat.why()
+    await chat.ask("explain TCP")
+    assert "layoffs" not in json.dumps(cloud.requests)
+
+
+async def test_escalate_works_at_on_where_the_setting_allows_it(open_chat, local, cloud):
+    assert (await (await open_chat()).ask("anything", mode="escalate")).refusal == "escalate_off"
+    chat = await open_chat(escalate=True)
+    await chat.ask("Acme Pumps will not pay, what can we do")
+    local.reply = "What if Acme Pumps will not pay?"
+    refused = await chat.ask(mode="escalate")
+    assert (refused.refusal, refused.buttons) == ("escalate_not_general", ())
+    local.reply = "What can a firm do when an invoice is unpaid?"
+    await chat.press(await chat.ask(mode="escalate"), "send")
+    assert [last_message(request) for request in cloud.requests] == [local.reply]
+
+
+async def test_check_shows_what_would_be_offered(chat, cloud):
+    explain = chat.sluice.explain
+    assert (await explain.check(chat.id, COMPLAINT, "en")).endswith(
+        f"approval, the cloud would get:\n{MASKED}"
+    )
+    assert "With /cloud ask" in await explain.check("200", COMPLAINT, "en")
+    assert (await explain.check(chat.id, "layoffs are coming", "en")).endswith("Nothing would leave.")
+    assert not cloud.requests
