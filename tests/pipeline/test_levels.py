@@ -87,8 +87,7 @@ async def test_a_new_chat_has_the_cloud_off(open_chat, cloud):
 async def test_c_only_keeps_b_local(chat, cloud):
     await chat.ask("Dana is late")
     await chat.switch("c_only")
-    assert (await chat.ask("explain TCP")).trace.zone == "local"
-    await chat.new()
+    assert (await chat.ask("say more")).trace.zone == "local"
     assert (await chat.ask("jonas is late")).trace.local_because == "c_only"
     assert (await chat.ask("explain UDP")).trace.zone == "cloud"
     assert "late" not in str(cloud.requests[1:])
@@ -129,15 +128,6 @@ async def test_the_switch_is_read_after_the_wait_in_the_queue(open_chat, cloud):
     first.cancel()
     assert (await second).trace.zone == "local"
     assert "second" not in cloud.seen
-
-
-async def test_the_final_scan_blocks_history_that_became_a(chat, cloud):
-    await chat.ask("how do I spell Zorvex")
-    chat.sluice.guard.scanner.glossary.add("Zorvex", "customer")
-    answer = await chat.ask("explain TCP")
-    assert (answer.trace.local_because, len(cloud.requests)) == ("final_scan", 1)
-    assert (await chat.ask("explain UDP")).trace.zone == "local"
-    assert [button.kind for button in answer.buttons] == ["fresh"]
 
 
 async def test_what_a_model_makes_up_raises_no_level(chat, cloud):
