@@ -25,9 +25,8 @@ from pipeline.tools.calendar.event import Calendar
 from pipeline.tools.calendar.handler import CalendarHandler
 from pipeline.tools.calendar.request import CalendarRequest, Change
 from pipeline.tools.company import CompanyTools, Writer
-from pipeline.tools.confirmations import Confirmations, buttons_for
 from pipeline.tools.loop import MissingArgument, ToolAction, ToolLoop
-from pipeline.tools.pending import Pending, PendingActions, Plan
+from pipeline.tools.pending import Confirmations, Pending, PendingActions, Plan, buttons_for
 from pipeline.tools.picker import Picker
 from pipeline.tools.times.reading import normalise
 from pipeline.tools.tool import ToolFailed

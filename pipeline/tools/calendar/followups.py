@@ -28,9 +28,8 @@ def continue_request(
         return replace(answered, target=target) if says_something and "?" not in parsed.text else None
     if request.missing == "who":
         named = people_of(replace(parsed, typed=f"tell {parsed.typed}").mentions)
-        return (
-            _with_recipients(answered, named) if any(each.user or each.namesakes for each in named) else None
-        )
+        is_known = any(each.user or each.namesakes for each in named)
+        return _with_recipients(answered, named) if is_known else None
     if request.tool == "list_events":
         return _next_lookup(request, parsed)
     return _amended(answered, parsed, awaited=awaited, was_asked=request.missing is not None)
@@ -39,13 +38,8 @@ def continue_request(
 def with_earlier_context(request: CalendarRequest, earlier: CalendarRequest) -> CalendarRequest:
     """A new request may point at what was just shown: "cancel the second one", "book it"."""
     if request.tool == "create_event" and earlier.tool == "query_rooms":
-        return replace(
-            request,
-            when=request.when.over(earlier.when),
-            room=request.room or earlier.room,
-            any_room=True,
-            seats=request.seats or earlier.seats,
-        )
+        room, seats = request.room or earlier.room, request.seats or earlier.seats
+        return replace(request, when=request.when.over(earlier.when), room=room, any_room=True, seats=seats)
     return replace(request, shown=earlier.shown)
 
 
@@ -53,11 +47,8 @@ def _next_lookup(request: CalendarRequest, parsed: ParsedText) -> CalendarReques
     """After a list, "and Tuesday?" keeps its people, and "what about Tom?" keeps its time."""
     when, owners = parsed.wanted_time(), parsed.calendar_owners
     names = content_words(" ".join(each.name for each in owners))
-    if (
-        parsed.verbs
-        or content_words(parsed.rest) - _ASIDES - names
-        or not (when.names_a_time or any(each.user for each in owners))
-    ):
+    is_short = not (parsed.verbs or content_words(parsed.rest) - _ASIDES - names)
+    if not (is_short and (when.names_a_time or any(each.user for each in owners))):
         return None
     people = owners or (() if keywords.ASKER.search(parsed.text) else request.guests)
     return replace(request, target=Target(when.over(request.target.when)), guests=people, shown=())
@@ -76,9 +67,7 @@ def _amended(
     means_this_one = keywords.PRONOUN.search(parsed.text) or (was_asked and not people) or not gives_time
     if tools and not (awaited and means_this_one and tools <= {"create_event", "move_event"}):
         return None
-    if request.tool not in ("create_event", "move_event", "query_rooms") or (
-        people and request.tool != "create_event"
-    ):
+    if request.tool not in (("create_event",) if people else ("create_event", "move_event", "query_rooms")):
         return None
     picks_a_room = request.tool == "query_rooms" and parsed.room and "?" not in parsed.text
     return replace(
@@ -92,7 +81,7 @@ def _amended(
 
 
 def _with_recipients(request: CalendarRequest, named: tuple[Person, ...]) -> CalendarRequest:
-    """Those who were clear stay. The answer takes the place of the others."""
+    """The people just named replace those whose names were ambiguous or unknown."""
 
     def settled(people: tuple[Person, ...]) -> tuple[Person, ...]:
         return tuple(dict.fromkeys((*(each for each in people if not each.namesakes), *named)))
@@ -100,8 +89,5 @@ def _with_recipients(request: CalendarRequest, named: tuple[Person, ...]) -> Cal
     guests = settled(request.guests) if any(each.namesakes for each in request.guests) else request.guests
     if guests != request.guests and not request.recipients:
         return replace(request, guests=guests)
-    return replace(
-        request,
-        guests=guests,
-        recipients=tuple(each for each in settled(request.recipients) if each.user or each.namesakes),
-    )
+    recipients = tuple(each for each in settled(request.recipients) if each.user or each.namesakes)
+    return replace(request, guests=guests, recipients=recipients)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
-from typing import cast
+from typing import cast, get_args
 
 from config.tools import CalendarTool, ToolSettings
 from pipeline.guard import placeholders
@@ -16,10 +16,9 @@ from pipeline.messages import Message
 from pipeline.request import Refusal
 from pipeline.store.colleagues import Colleagues
 from pipeline.tools.calendar import keywords, lookups, targets
-from pipeline.tools.calendar.actions import possible_tools
 from pipeline.tools.calendar.changes import Changes
 from pipeline.tools.calendar.event import Calendar
-from pipeline.tools.calendar.extraction import extract_request
+from pipeline.tools.calendar.extraction import extract_request, possible_tools
 from pipeline.tools.calendar.followups import continue_request, with_earlier_context
 from pipeline.tools.calendar.parsed_text import ParsedText
 from pipeline.tools.calendar.people import Directory
@@ -35,19 +34,8 @@ from pipeline.workers.protocol import ToolOffer
 _END_OF_QUOTE = '"""\n\n'
 _LONGEST_QUOTE = 1000
 # A move or a search for a room needs a word that asks for it. A small model would guess them wrongly.
-_WITHOUT_VERB: tuple[CalendarTool, ...] = (
-    "list_events",
-    "create_event",
-    "cancel_event",
-    "notify_participants",
-)
-_USUAL: tuple[CalendarTool, ...] = (
-    "list_events",
-    "create_event",
-    "cancel_event",
-    "query_rooms",
-    "notify_participants",
-)
+_USUAL = [tool for tool in get_args(CalendarTool) if tool != "move_event"]
+_WITHOUT_VERB = [tool for tool in _USUAL if tool != "query_rooms"]
 # For these, a model marks the title, the guests or the message, even when the action is clear.
 _NEED_A_MODEL = {"create_event", "notify_participants"}
 
@@ -75,11 +63,9 @@ class CalendarHandler:
     def follow_up(self, parsed: ParsedText, earlier: CalendarRequest | Change) -> CalendarRequest | None:
         if isinstance(earlier, CalendarRequest):
             return continue_request(earlier, parsed, awaited=earlier.missing is not None)
-        return (
-            earlier.request
-            if keywords.YES.fullmatch(parsed.text)
-            else continue_request(earlier.request, parsed, awaited=True)
-        )
+        if keywords.YES.fullmatch(parsed.text):
+            return earlier.request
+        return continue_request(earlier.request, parsed, awaited=True)
 
     async def is_named(self, job: Job, parsed: ParsedText) -> bool:
         """Whether the message itself says what to do, and to which event or for which colleague.
@@ -132,11 +118,8 @@ class CalendarHandler:
         if request.tell and "notify_participants" not in self.settings.calendar:
             job.notice("tools.not_allowed", tool="`notify_participants`")
             request = replace(request, tell=False, message="")
-        request = replace(
-            request,
-            title=self._title_to_store(job, request.title),
-            message=_without_placeholder_numbers(request.message),
-        )
+        title = self._title_to_store(job, request.title)
+        request = replace(request, title=title, message=_without_placeholder_numbers(request.message))
         words = Wording(job.request.language, now.tzinfo, now.year)
         names = {each.user: each.name for each in await self.colleagues.everyone()}
         planner = Planner(
@@ -165,11 +148,8 @@ class CalendarHandler:
         if not allowed:
             return None
         may_decline = not (possible or parsed.time.when.names_a_time or parsed.mentions)
-        picked = await self.picker.pick(
-            job,
-            _menu(self.settings.calendar, allowed, may_decline=may_decline),
-            [Message("user", parsed.typed)],
-        )
+        menu = _menu(self.settings.calendar, allowed, may_decline=may_decline)
+        picked = await self.picker.pick(job, menu, [Message("user", parsed.typed)])
         if picked is None:
             return (possible[0], {}) if is_settled else None
         is_valid = not problem_with(picked.arguments, _offers()[picked.name].parameters)
@@ -198,14 +178,11 @@ def _with_quote(request: CalendarRequest, parsed: ParsedText, quoted: str) -> Ca
     """For "book this" or "cancel this", in reply to a message that says when."""
     quote = replace(parsed, typed=" ".join(quoted.partition('"""')[2][:_LONGEST_QUOTE].split()))
     if request.tool in ("create_event", "query_rooms"):
-        return (
-            request if quote.time.several else replace(request, when=request.when.over(quote.wanted_time()))
-        )
-    return (
-        replace(request, target=replace(targets.describe(quote), every=False))
-        if request.target == Target()
-        else request
-    )
+        when = request.when if quote.time.several else request.when.over(quote.wanted_time())
+        return replace(request, when=when)
+    if request.target == Target():
+        return replace(request, target=replace(targets.describe(quote), every=False))
+    return request
 
 
 def _menu(enabled: Collection[CalendarTool], only: Collection[CalendarTool], *, may_decline: bool) -> Menu:

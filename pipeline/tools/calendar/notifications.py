@@ -6,7 +6,7 @@ from dataclasses import replace
 from pipeline.tools.calendar import keywords
 from pipeline.tools.calendar.keywords import any_of
 from pipeline.tools.calendar.parsed_text import ParsedText
-from pipeline.tools.calendar.people import people_of
+from pipeline.tools.calendar.people import JOINT, people_of
 from pipeline.tools.calendar.request import CalendarRequest
 from pipeline.tools.calendar.targets import describe
 from pipeline.tools.words import content_words, find
@@ -24,6 +24,7 @@ _LEADS_INTO_MESSAGE = re.compile(
     r"|[說说講讲]|一下|一[聲声])+",
     re.I,
 )
+_NAMES_ITS_EVENT = any_of(r" (?:in|at|on|from|of|for|invited|attending|coming|going|who)\b")
 _NAMES_A_TOPIC = any_of(r"^(?:about|of|re|for)\b")
 _STILL_ADDRESSING = any_of(
     r"(?:an? (?:\w+ )?(?:heads.?up|note|message|reminder)|too|as well|please|thanks|她|他)\W*$"
@@ -38,38 +39,26 @@ def with_notification(request: CalendarRequest, parsed: ParsedText) -> CalendarR
         teams = people_of(mention for mention in address.mentions if mention.is_team)
         request = replace(request, guests=tuple(dict.fromkeys((*request.guests, *teams))))
         # "Tell Priya to meet at 3" may be all that is said of the time.
-        request = (
-            request
-            if request.when.names_a_time
-            else replace(request, when=parsed.wanted_time().over(request.when))
-        )
-    return replace(
-        request, tell=True, recipients=recipients, message=message if content_words(message) else ""
-    )
+        if not request.when.names_a_time:
+            request = replace(request, when=parsed.wanted_time().over(request.when))
+    message = message if content_words(message) else ""
+    return replace(request, tell=True, recipients=recipients, message=message)
 
 
 def notification(parsed: ParsedText, copied: str) -> CalendarRequest:
     address, message = _split_message(parsed, copied)
     recipients = people_of(address.mentions)
-    names_an_event = _GROUP.search(address.text) or keywords.SUBJECT.search(address.text)
-    if names_an_event and not any(mention.is_team for mention in address.mentions):
+    if _GROUP.search(address.text) and not any(mention.is_team for mention in address.mentions):
         # In "everyone in the lunch with Priya", the name only tells which event.
-        recipients = () if _GROUP.search(address.text) else recipients
+        recipients = ()
     target = describe(address)
-    if not recipients and not (target.words or target.when.names_a_time or target.place is not None):
-        target = describe(replace(parsed, typed=message))
-    if _NAMES_A_TOPIC.match(message.casefold()) and not recipients:
+    names_an_event = target.words or target.when.names_a_time or target.place is not None
+    if not recipients and (not names_an_event or _NAMES_A_TOPIC.match(message.casefold())):
         target = describe(replace(parsed, typed=message))
     if reminds := bool(keywords.REMIND.search(parsed.text)):
         message = _NAMES_A_TOPIC.sub("", message).strip()
-    return CalendarRequest(
-        "notify_participants",
-        target,
-        tell=True,
-        recipients=recipients,
-        message=message or _message_before_the_verb(parsed),
-        reminds=reminds,
-    )
+    request = CalendarRequest("notify_participants", target, tell=True, recipients=recipients)
+    return replace(request, message=message or _message_before_the_verb(parsed), reminds=reminds)
 
 
 def _message_before_the_verb(parsed: ParsedText) -> str:
@@ -85,11 +74,8 @@ def _split_message(parsed: ParsedText, copied: str) -> tuple[ParsedText, str]:
     verb = next((verb.end for verb in parsed.verbs if verb.tool == "notify_participants"), 0)
     marks = (match.start() for match in _MESSAGE_FOLLOWS.finditer(parsed.text, verb))
     starts = [at for at in marks if not _is_inside_address(parsed, at)][:1]
-    if (
-        (guess := find(copied, parsed.text))
-        and guess.start() > verb
-        and not _is_inside_address(parsed, guess.start())
-    ):
+    guess = find(copied, parsed.text)
+    if guess and guess.start() > verb and not _is_inside_address(parsed, guess.start()):
         starts.append(guess.start())
     if (end := _end_of_address(parsed)) is not None:
         starts.append(end)
@@ -100,27 +86,20 @@ def _split_message(parsed: ParsedText, copied: str) -> tuple[ParsedText, str]:
 
 
 def _is_inside_address(parsed: ParsedText, at: int) -> bool:
+    if (end := _end_of_address(parsed)) is not None:
+        return at < end
     group = _GROUP.search(parsed.text)
-    first = min(
-        [mention.start for mention in parsed.mentions] + ([group.start()] if group else []), default=-1
-    )
-    end = _end_of_address(parsed)
-    return at <= first if end is None else at < end
+    return group is not None and at <= group.start()
 
 
 def _end_of_address(parsed: ParsedText) -> int | None:
     """None if the address runs on, as in "everyone in the design review"."""
     group = _GROUP.search(parsed.text)
     if group and not (parsed.mentions and parsed.mentions[0].start < group.start()):
-        runs_on = re.match(
-            r" (?:in|at|on|from|of|for|invited|attending|coming|going|who)\b", parsed.text[group.end() :]
-        )
-        return None if runs_on else group.end()
+        return None if _NAMES_ITS_EVENT.match(parsed.text, group.end()) else group.end()
     end = None
     for mention in parsed.mentions:
-        if end is not None and not re.fullmatch(
-            r" ?(?:,? and |[,&+、和跟与及]) ?", parsed.text[end : mention.start]
-        ):
+        if end is not None and not JOINT.fullmatch(parsed.text, end, mention.start):
             break
         end = mention.end
     return end

@@ -22,7 +22,7 @@ _LINK = (
 )
 _AFTER_LINK = re.compile(rf"(?:{_LINK}) ?$", re.ASCII)
 _IN_COMPANY = re.compile(r"(?:\b(?:with|w/?|meet(?:ing)?|seeing|call(?:ing)?)|[和跟与约见]) ?$", re.ASCII)
-_JOINT = re.compile(r" ?(?:,? and |[,&+/、和跟与及]) ?")
+JOINT = re.compile(r" ?(?:,? and |[,&+/、和跟与及]) ?")
 _AS_A_TOPIC = re.compile(r"(?:\b(?:about|re|on|of|discuss|without)|讨论|关于) ?$", re.ASCII)
 _WESTERN_NAME = re.compile(r"(?=\b((?:(?:dr|mrs?|ms|prof)\.? )?[a-z][a-z-]+)( [a-z][a-z-]+)?)", re.ASCII)
 _TITLE = "老师|经理|总监|总|先生|小姐|医生|医师|教授|主任|律师|董"
@@ -78,7 +78,7 @@ class Directory:
             before, last = text[: each.start], kept[-1].end if kept else 0
             if each.start < last or text.startswith(("'s", "的"), each.end) or _AS_A_TOPIC.search(before):
                 continue
-            linked = _AFTER_LINK.search(before) or (kept and _JOINT.fullmatch(before[last:]))
+            linked = _AFTER_LINK.search(before) or (kept and JOINT.fullmatch(before[last:]))
             # Will, May and Sales are ordinary words too.
             spelled_as_name = not folded.original_of(each.start, each.end).islower() or each.start == 0
             if linked or (each in known and (spelled_as_name or "team" in text[each.start : each.end])):
@@ -106,7 +106,7 @@ class Directory:
         for each in sorted([*known, *unknown], key=lambda mention: (mention.start, -mention.end)):
             if each.start >= last:
                 before = text[: each.start]
-                if not (last and _JOINT.fullmatch(before[last:])):
+                if not (last and JOINT.fullmatch(before[last:])):
                     is_company = bool(_IN_COMPANY.search(before))
                 if not is_company or text.startswith("'s", each.end):
                     owners.append(each)
@@ -167,5 +167,5 @@ def _possible_names(folded: Folded, text: str, guesses: Iterable[str]) -> Iterat
     yield from (match.span() for match in _OTHER_NAME.finditer(text))
     for guess in guesses:
         # A model's "Tom and Priya", or "Tom about pricing", is no name.
-        if content_words(guess) and len(guess.split()) <= 2 and not _JOINT.search(guess):
+        if content_words(guess) and len(guess.split()) <= 2 and not JOINT.search(guess):
             yield from (match.span() for match in occurrences(normalise(guess), text))
