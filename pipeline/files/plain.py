@@ -9,16 +9,14 @@ from urllib.parse import unquote
 
 from pipeline.files.encoding import decoded
 
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-# Chinese as JSON, URLs and HTML write it, which a cloud model can read and the judge cannot.
+# Chinese as JSON, URLs and HTML write it, which a small local model cannot read.
 _JSON_ESCAPES = re.compile(r"(?:\\u(?i:[4-9][0-9a-f]{3})){2,}")
 _URL_ESCAPES = re.compile(r"(?:%e[4-9](?:%[89ab][0-9a-f]){2}){2,}", re.IGNORECASE)
 _HTML_ESCAPES = re.compile(r"(?:&#(?:[1-4][0-9]{4}|x[4-9][0-9a-f]{3});){2,}", re.IGNORECASE)
 
 
 def plain_lines(data: bytes) -> Iterator[str]:
-    # A crash leaves NULs in a log.
-    text = _COLOUR_CODE.sub("", decoded(data)).replace("\0", "")
+    text = decoded(data)
     text = _JSON_ESCAPES.sub(lambda run: json.loads(f'"{run[0]}"'), text)
     text = _URL_ESCAPES.sub(lambda run: unquote(run[0]), text)
     text = _HTML_ESCAPES.sub(lambda run: html.unescape(run[0]), text)

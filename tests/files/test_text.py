@@ -2,6 +2,7 @@ import pytest
 
 from pipeline.files.outcome import Unreadable
 from pipeline.files.plain import plain_lines
+from pipeline.guard.cleaning import clean
 
 TRADITIONAL = "客戶,數量,備註\n宏達幫浦,3,請在月底之前出貨\n許功蓋,12,已經收到訂金"
 SIMPLIFIED = "客户,数量,备注\n宏达帮浦,3,请在月底之前出货\n蓝鳍,12,已经收到订金"
@@ -38,7 +39,7 @@ def test_bytes_that_contradict_their_byte_order_mark_are_refused():
 
 
 def test_a_log_loses_its_colours_and_what_a_crash_left():
-    assert read(LOG.encode() + b"\0\0\x1b[31mERROR\x1b[0m disk full") == LOG + "ERROR disk full"
+    assert clean(read(LOG.encode() + b"\0\0\x1b[31mERROR\x1b[0m disk full")) == LOG + "ERROR disk full"
 
 
 @pytest.mark.parametrize("escaped", [rb"\u5b8f\u9054", b"%E5%AE%8F%E9%81%94", b"&#23439;&#x9054;"])

@@ -64,6 +64,17 @@ async def test_figures_that_a_judge_takes_for_an_id_stay_readable(chat, local, j
     assert last_message(local.requests[0]) == text
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("my db password is:", "kx9!Vq2mZp"), ("資料庫密碼是", "Zq8#mmP2024"), ("her ID is F2287", "19359")],
+)
+async def test_a_value_in_the_next_message_stays_local(chat, cloud, first, second):
+    await chat.ask(first)
+    assert (await chat.ask(second)).trace.level == "A"
+    await chat.ask("explain TCP slow start")
+    assert second not in cloud.seen
+
+
 async def test_a_name_in_colour_is_masked(chat, cloud):
     await chat.ask(r"why is \033[1mdana whitlock\033[0m bold?")
     assert last_message(cloud.requests[0]) == r"why is \033[1m[PERSON_1]\033[0m bold?"

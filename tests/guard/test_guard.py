@@ -101,6 +101,7 @@ async def test_the_rules_add_their_reasons(
     [
         "worth «$3M», up «9%» to «1.5 million USD»; offer «40-45k» or «two hundred thousand dollars»",
         "報價«NT$1,200»，折讓«三萬元»，打«八五折»，毛利«三成»，漲«百分之十二»，月薪«48000»，單價«38.5»，«25万»",
+        "營收«1.3億»年減«18%»，欠了«二十幾萬»，每日罰«千分之三»，從«14000»調到«16500»",
         "the price is «450» from 2024-03-05 at 10:30, for 30 days, in v1.20.3",
         "Item\t2025\t2026\nRevenue\t«18870»\t«23,022»\nRefunds\t«-450»\t(«320»)",
         "name,qty,price\nbolt,12,«45»\nnut,3,«7.5»",

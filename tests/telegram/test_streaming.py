@@ -34,12 +34,12 @@ async def test_typing_shows_while_nothing_has_come(open_bot, telegram, cloud):
 @pytest.mark.parametrize(
     ("begun", "rest", "hidden"),
     [
-        ("Call 0937-18", "4-265 today.", "0937"),
+        ("File 536-90", "-4399 today.", "536-"),
         ("Use ghp_R7kQ2mXv9LpT", "4nWz8BcY3hJd6FsA1uEg5oKi today.", "R7kQ"),
         ("Ask [PER", "SON_1] today.", "PER"),
         ("Pay **4539 1488", " 0343 6467** today.", "4539"),
     ],
-    ids=["phone", "key", "placeholder", "card"],
+    ids=["id", "key", "placeholder", "card"],
 )
 async def test_no_edit_shows_part_of_an_identifier(bot, telegram, cloud, begun, rest, hidden):
     cloud.queue = [
