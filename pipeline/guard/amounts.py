@@ -23,7 +23,8 @@ _CHINESE_CURRENCY = "新?台币|人民币|美[金元]|港[币元]|日[币元圆]
 _SIGN = rf"(?:\b(?:nt|us|hk|au?|ca?|nz|s|r))?[$€£¥₹₩₫฿]|\b(?:{_CODE}|nt|rm|rs\.?)|{_CHINESE_CURRENCY}"
 _UNIT = (
     rf"(?:{_CODE}|dollars?|euros?|pounds?|yuan|yen|rupees?|cents?|pence|bucks|quid|per ?cent|pct|bps"
-    rf"|(?:basis|percentage) points?)\b|[%‰€]|{_CHINESE_CURRENCY}|元|块钱?|个(?:百分)?点|[折趴]|成[一二三四五六七八九]?"
+    rf"|(?:basis|percentage) points?)\b|[%‰€]|{_CHINESE_CURRENCY}|元|块钱?|个(?:百分)?点|"
+    "[折趴]|成[一二三四五六七八九]?"
 )
 _NUMBER_WORD = (
     "(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"

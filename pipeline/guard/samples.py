@@ -37,5 +37,5 @@ def is_sample(kind: Kind, folded_value: str) -> bool:
 
 
 def is_textbook(finding: Finding) -> bool:
-    """A stand-in if a model wrote it. From a user, `admin123` may well be real."""
-    return _is_listed("textbook", finding.kind, fold(finding.value))
+    """A stand-in if a model wrote it. From a user, `admin123` or a random string may well be real."""
+    return finding.source == "random_key" or _is_listed("textbook", finding.kind, fold(finding.value))

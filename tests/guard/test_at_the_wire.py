@@ -97,6 +97,12 @@ async def test_each_value_in_a_local_reply_is_handled_on_its_own_and_counted(cha
     assert answer.footer.endswith("masked: phone ×2")
 
 
+async def test_a_random_string_that_a_model_made_up_is_shown(chat, cloud):
+    cloud.reply = "Try Zk48Q7bLmTqeXWnC3Hyr5aPUJd9s"
+    assert (await chat.ask("make up a random string")).text == cloud.reply
+    assert (await chat.ask("another like it")).trace.zone == "cloud"
+
+
 async def test_a_number_that_a_user_typed_is_not_public(chat, cloud, local):
     cloud.reply = local.reply = "Call 02-8995-6866."
     await chat.ask("where do I report spam?")
