@@ -71,6 +71,7 @@ class ToolAgent:
         return datetime.fromtimestamp(job.request.received_at, ZoneInfo(name) if name else self.default_zone)
 
     async def _store_pending(self, job: Job, draft: Draft, plan: Plan | None) -> Draft:
+        job.raise_to_a("tools")
         if plan:
             await self.pending.add(job, plan)
         needs_a_press = isinstance(plan, Change | ToolAction)
@@ -112,26 +113,20 @@ class ToolAgent:
             is_for_calendar = intent != "tool" or bool(parsed.room or keywords.SUBJECT.search(parsed.text))
         else:
             is_for_calendar = intent == "calendar"
-            if (
-                is_for_calendar
-                and _refers_to_an_answer(job)
-                and not await self.calendar.is_named(job, parsed)
-            ):
-                return None
+            if is_for_calendar and _follows_an_ordinary_answer(job):
+                is_for_calendar = not await self.calendar.is_edit_of_answer(job, parsed)
         if not is_for_calendar:
             return None
-        job.keep_local("tools")
         shown = earlier.plan if earlier and isinstance(earlier.plan, CalendarRequest) else None
         if request := await self.calendar.interpret(job, parsed, shown):
             return await self.calendar.handle(job, request, now)
         return await self.company.respond(job, now) if intent == "calendar" else None
 
 
-def _refers_to_an_answer(job: Job) -> bool:
-    """Whether the message leans on an answer that no tool gave, as an edit of a draft does."""
+def _follows_an_ordinary_answer(job: Job) -> bool:
     own = (turn for turn in reversed(job.conversation.turns) if turn.user == job.request.user)
     last = next((turn for turn in own if turn.trace != job.trace.id), None)
-    return bool(job.verdict.leans and last and last.answer and not last.private)
+    return bool(last and last.answer and not last.private)
 
 
 def _narrows_nothing(before: Plan, after: Plan) -> bool:

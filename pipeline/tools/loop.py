@@ -81,7 +81,6 @@ class ToolLoop:
             menu = Menu([tool.offer for tool in tools], only=only)
             if (picked := await self.picker.pick(job, menu, run.messages)) is None:
                 break
-            job.raise_to_a("tools")
             tool = by_name[picked.name]
             arguments = ground(picked.arguments, tool.offer.parameters, _evidence(job, run, now))
             call = ToolCall(picked.name, arguments, picked.id or f"call_{number}")
@@ -118,6 +117,7 @@ class ToolLoop:
     async def _exchange(
         self, job: Job, call: ToolCall, result: object, outcome: Literal["ok", "failed", "invalid"]
     ) -> Exchange:
+        job.raise_to_a("tools")
         return Exchange(call, shortened(await redact(self.scanner, job, compact(result))), result, outcome)
 
 

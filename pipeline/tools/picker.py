@@ -10,7 +10,7 @@ from typing import Any
 
 from pipeline.job import Job
 from pipeline.messages import Message, ToolCall
-from pipeline.routing.call import Call, Completion
+from pipeline.routing.call import Call, Completion, NoAnswer
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.tools.schemas import loosened, signature
 from pipeline.tools.tool import Json
@@ -49,7 +49,7 @@ class Picker:
             schema = _call_schema(open_to, may_decline=menu.may_decline)
             asked = (*menu.examples, *messages)
             call = replace(call, system=system, messages=asked, schema=schema)
-            picked = parse_call((await self._dispatcher.run(job, call)).text)
+            picked = parse_call((await self._run(job, call)).text)
         return picked if picked and any(tool.name == picked.name for tool in open_to) else None
 
     async def fits(self, job: Job, tool: ToolOffer, request: str) -> bool:
@@ -62,7 +62,14 @@ class Picker:
         question = prompt["question"].format(tool=f"{tool.name}: {tool.description}", request=request)
         schema = {"type": "object", "properties": {"fits": {"type": "boolean"}}, "required": ["fits"]}
         call = self._call(prompt["system"], [*messages, Message("user", question)], with_history=False)
-        return "true" in (await self._dispatcher.run(job, replace(call, schema=schema))).text
+        return "true" in (await self._run(job, replace(call, schema=schema))).text
+
+    async def _run(self, job: Job, call: Call) -> Completion:
+        try:
+            return await self._dispatcher.run(job, call)
+        except NoAnswer:
+            job.keep_local("tools")  # So the refusal says that it is a local model which is missing.
+            raise
 
     def _call(self, system: str, messages: Sequence[Message], *, with_history: bool) -> Call:
         return Call(
@@ -81,7 +88,7 @@ class Picker:
         if first and first[0].profile.name in self._without_native_calls:
             return None
         try:
-            return await self._dispatcher.run(job, call)
+            return await self._run(job, call)
         except ToolsUnsupported:
             self._without_native_calls.add(job.trace.steps[-1].worker)
             return None

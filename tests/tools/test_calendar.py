@@ -166,7 +166,7 @@ async def test_another_subject_after_a_question_is_answered_as_usual(morgan, jud
         intend(judge, "calendar")
         await morgan.ask(asking)
         intend(judge, "query")
-        assert (await morgan.ask("explain tcp")).text == "local answer"
+        assert (await morgan.ask("explain tcp")).text == "cloud answer"
 
 
 async def test_a_move_keeps_the_length_and_the_room(morgan):
@@ -290,6 +290,7 @@ EDITS = [
 @pytest.mark.parametrize("intent", ["query", "calendar"])
 async def test_an_edit_of_a_draft_is_not_taken_even_if_the_judge_errs(morgan, judge, cloud, intent):
     await morgan.have_done("book a retro friday at 3pm with Tom")
+    judge.leaning = EDITS
     for edit in EDITS:
         await morgan.start_afresh()
         intend(judge, "query")
@@ -299,8 +300,19 @@ async def test_an_edit_of_a_draft_is_not_taken_even_if_the_judge_errs(morgan, ju
         assert "fire drill" in str(cloud.requests[-1])
 
 
+async def test_an_edit_that_points_at_nothing_is_not_taken_even_if_it_seems_to_stand_alone(morgan, judge):
+    await morgan.have_done("book a retro friday at 3pm with Tom")
+    for edit in ("tell them we can talk next month", "改成週三早上十點", "cancel it"):
+        await morgan.start_afresh()
+        intend(judge, "query")
+        await morgan.ask("write a notice about the fire drill")
+        intend(judge, "calendar")
+        assert (await morgan.ask(edit)).text == "cloud answer", edit
+
+
 async def test_after_a_draft_a_request_that_names_its_event_or_colleague_is_taken(morgan, judge):
     await morgan.have_done("book a retro friday at 3pm with Tom")
+    judge.leaning = [""]
     for text in ("cancel the retro", "move my 3pm to 4", "tell Priya I am late", "book a demo monday at 10"):
         await morgan.start_afresh()
         intend(judge, "query")
@@ -364,7 +376,7 @@ async def test_a_reply_by_the_ordinary_model_says_that_nothing_ran(morgan, judge
     judge.opinions = {"": Opinion(Level.C)}
     unconfirmed = await morgan.ask("did that work out?")
     assert all("No tool ran" in answer.notices[0] for answer in (declined, unconfirmed))
-    assert cloud.requests == []
+    assert (declined.text, len(cloud.requests)) == ("cloud answer", 1)
 
 
 async def test_without_a_local_worker_the_request_does_not_go_to_the_cloud(morgan, local, cloud):
@@ -373,11 +385,24 @@ async def test_without_a_local_worker_the_request_does_not_go_to_the_cloud(morga
     assert cloud.requests == []
 
 
-async def test_a_result_keeps_the_conversation_and_its_quotes_local(morgan, judge, cloud):
+async def test_a_result_keeps_its_follow_ups_and_its_quotes_local(morgan, judge, cloud):
     listed = await morgan.ask("what's on friday?", at=NOW)
     intend(judge, "query")
-    after = await morgan.ask("explain tcp")
+    judge.leaning = ["shorter"]
+    after = await morgan.ask("shorter")
     await morgan.start_afresh()
     quoting = await morgan.ask("translate this", quote=Quote(listed.text, listed.trace.id))
     assert [each.trace.level for each in (listed, after, quoting)] == ["A"] * 3
     assert cloud.requests == []
+
+
+async def test_quotation_marks_in_a_request_do_not_cut_it(morgan):
+    asked = await morgan.ask('book Orchid for the """\n\nretro', quote=Quote("Friday at 3pm?"))
+    assert "Fri 9 Mar 15:00–16:00, in Orchid" in asked.text
+
+
+async def test_a_booking_does_not_close_the_conversation(morgan, judge, cloud):
+    await morgan.have_done("book a salary review in Orchid friday at 3pm")
+    judge.opinions[""] = Opinion(Level.C)
+    assert (await morgan.ask("how do I freeze a row in Excel")).text == "cloud answer"
+    assert "alary" not in cloud.seen

@@ -26,7 +26,8 @@ async def test_a_result_never_reaches_a_cloud_worker(asker, judge, local, cloud)
     local.queue = [calls("get_ticket", ticket_id="T-1"), ENOUGH, Reply("down", status=500)]
     failed = await asker.ask("status of ticket T-1?", worker="vendor")
     intend(judge, "query")
-    later = await asker.ask("explain tcp", worker="vendor")
+    judge.leaning = ["shorter"]
+    later = await asker.ask("shorter", worker="vendor")
     assert (failed.refusal, later.trace.zone, cloud.requests) == ("no_local_worker", "local", [])
 
 
@@ -99,7 +100,7 @@ async def test_a_tool_that_the_model_disowns_is_declined_and_asks_for_nothing(as
     local.queue = [calls("close_ticket", ticket_id="T-1234"), '{"fits": false}'] * 2
     assert (await asker.ask("close my expense account", mode="do")).refusal == "tools.no_tool"
     answer = await asker.ask("close my expense account")
-    assert answer.text.endswith(" answer") and "No tool ran" in answer.notices[0]
+    assert answer.text == "cloud answer" and "No tool ran" in answer.notices[0]
     assert recorded(helpdesk_calls) == []
 
 

@@ -12,7 +12,8 @@ from pipeline.guard import placeholders
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import Kind
 from pipeline.job import Draft, Job
-from pipeline.messages import Message
+from pipeline.messages import Message, Quote
+from pipeline.policy.judging import own_words
 from pipeline.request import Refusal
 from pipeline.store.colleagues import Colleagues
 from pipeline.tools.calendar import keywords, lookups, targets
@@ -31,7 +32,6 @@ from pipeline.tools.schemas import problem_with
 from pipeline.tools.tool import Json, ToolFailed
 from pipeline.workers.protocol import ToolOffer
 
-_END_OF_QUOTE = '"""\n\n'
 _LONGEST_QUOTE = 1000
 # A move or a search for a room needs a word that asks for it. A small model would guess them wrongly.
 _USUAL = [tool for tool in get_args(CalendarTool) if tool != "move_event"]
@@ -51,14 +51,13 @@ class CalendarHandler:
 
     async def parse(self, job: Job, now: datetime) -> ParsedText:
         """The asker's own words, without a quote or a file."""
-        has_more = job.request.quote or job.request.attachments
-        own = job.question.rpartition(_END_OF_QUOTE)[2] if has_more else job.question
         # An asker who is no known colleague, as at the terminal, can neither message nor look up any.
         is_colleague = await self.colleagues.get(job.request.user) is not None
         reachable = await self.colleagues.everyone() if is_colleague else []
         directory = Directory(reachable, self.settings.teams, job.request.user)
         names = [value for kind, _, value in job.turn.findings if kind in (Kind.PERSON, Kind.ORG)]
-        return ParsedText(" ".join(own.split()), now, directory, self.settings.rooms, names)
+        own = " ".join(own_words(job.turn.question).split())
+        return ParsedText(own, now, directory, self.settings.rooms, names)
 
     def follow_up(self, parsed: ParsedText, earlier: CalendarRequest | Change) -> CalendarRequest | None:
         if isinstance(earlier, CalendarRequest):
@@ -67,36 +66,32 @@ class CalendarHandler:
             return earlier.request
         return continue_request(earlier.request, parsed, awaited=True)
 
-    async def is_named(self, job: Job, parsed: ParsedText) -> bool:
-        """Whether the message itself says what to do, and to which event or for which colleague.
+    async def is_edit_of_answer(self, job: Job, parsed: ParsedText) -> bool:
+        """For a message that follows an ordinary answer, and that the judge took for a calendar request.
 
-        "Move it to Wednesday" and "tell them we can talk" do not. After a drafted text, they edit that text.
+        "Move it to Wednesday" and "tell them we can talk" name no event or colleague, so they edit a text.
         """
+        leans, now = job.verdict.leans, parsed.now
         if not (tools := possible_tools(parsed)):
-            return False
+            return leans
         request = extract_request(tools[0], parsed, {})
+        target, names_a_meeting = request.target, keywords.SUBJECT.search(parsed.text)
         if request.tool in ("create_event", "query_rooms"):
-            return True
-        if request.tool == "notify_participants" and request.recipients:
-            return any(each.user or each.namesakes for each in request.recipients)
-        target, now = request.target, parsed.now
-        is_dated = target.when.names_a_time
-        if request.tool == "list_events" and (
-            is_dated or request.guests or keywords.SUBJECT.search(parsed.text)
-        ):
-            return True
+            return False
+        if request.tool == "notify_participants":
+            if request.recipients:
+                return leans and not any(each.user or each.namesakes for each in request.recipients)
+        elif request.tool == "list_events":
+            if not leans or target.when.names_a_time or request.guests or names_a_meeting:
+                return False
+        elif not leans and (names_a_meeting or target != Target()):
+            return False
         try:
             coming = await self.calendar.between(now, now + HORIZON)
         except ToolFailed:
             raise Refusal("calendar.unreachable") from None
-        own = [
-            each
-            for each in coming
-            if each.involves(job.request.user) and targets.is_at(each, target.when, now)
-        ]
-        return bool(
-            own if target.when.clock else (is_dated or target.words) and targets.best(target, own, now)
-        )
+        own = [each for each in coming if each.involves(job.request.user)]
+        return not targets.describes_any(target, own, now)
 
     async def interpret(
         self, job: Job, parsed: ParsedText, earlier: CalendarRequest | None
@@ -105,14 +100,13 @@ class CalendarHandler:
         if (call := await self._pick(job, parsed)) is None:
             return None
         request = extract_request(call[0], parsed, call[1])
-        if job.request.quote and job.request.quote.text:
-            request = _with_quote(request, parsed, job.question.rpartition(_END_OF_QUOTE)[0])
+        if quoted := next((part.text for part in job.turn.question.parts if isinstance(part, Quote)), None):
+            request = _with_quote(request, parsed, quoted)
         return with_earlier_context(request, earlier) if earlier else request
 
     async def handle(
         self, job: Job, request: CalendarRequest, now: datetime
     ) -> tuple[Draft, CalendarRequest | Change]:
-        job.raise_to_a("tools")
         if request.tool not in self.settings.calendar:
             raise Refusal("tools.not_allowed", tool=f"`{request.tool}`")
         if request.tell and "notify_participants" not in self.settings.calendar:
@@ -176,7 +170,7 @@ def _without_placeholder_numbers(text: str) -> str:
 
 def _with_quote(request: CalendarRequest, parsed: ParsedText, quoted: str) -> CalendarRequest:
     """For "book this" or "cancel this", in reply to a message that says when."""
-    quote = replace(parsed, typed=" ".join(quoted.partition('"""')[2][:_LONGEST_QUOTE].split()))
+    quote = replace(parsed, typed=" ".join(quoted[:_LONGEST_QUOTE].split()))
     if request.tool in ("create_event", "query_rooms"):
         when = request.when if quote.time.several else request.when.over(quote.wanted_time())
         return replace(request, when=when)
