@@ -6,7 +6,7 @@ import os
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -153,7 +153,7 @@ def _keep_later_changes(
         return False
     known = has_whole_pages(file)
     with closing(connect(file)) as present:
-        steps = (
+        steps: tuple[Callable[[], bool], ...] = (
             lambda: _keep_closures(present, restored, default),
             lambda: _keep_mailbox(present, restored),
             lambda: _keep_spending(present, restored),
