@@ -21,7 +21,7 @@ from typing import Any
 from benchmarks import judge_rates as rates
 from benchmarks.judge_rates import Outcome
 from config.settings import Settings
-from pipeline.guard.llm_judge import JudgeFailed, LlmJudge
+from pipeline.workers.llm_judge import JudgeFailed, LlmJudge
 from pipeline.workers.roster import open_workers
 
 SUITES = Path(__file__).parent.parent / "pipeline" / "evals" / "suites"

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
@@ -35,7 +35,9 @@ from pipeline.store.database import StoreUnavailable
 from pipeline.store.store import Store, open_store
 from pipeline.store.traces import Trace
 from pipeline.tools.agent import open_tools
-from pipeline.workers.roster import open_workers
+from pipeline.workers.llm_judge import build_llm_judge
+from pipeline.workers.roster import Roster, open_workers
+from pipeline.workers.worker import Worker
 
 log = logging.getLogger(__name__)
 _HEALTH_CHECK_SECONDS = 15
@@ -62,17 +64,23 @@ class Sluice:
 
 
 @asynccontextmanager
-async def open_sluice(settings: Settings, judge: Judge | None = None) -> AsyncIterator[Sluice]:
-    """`judge` takes the place of the judges that the settings describe."""
+async def open_sluice(
+    settings: Settings, judge: Judge | None = None, workers: Sequence[Worker] = ()
+) -> AsyncIterator[Sluice]:
+    """`judge` and `workers` take the place of those that the settings describe."""
     scanner = await _scanner(settings)
-    async with open_store(settings) as store, open_workers(settings) as roster:
-        judges = Judges(judge, None) if judge else await build_judges(settings, roster)
+    needs_roster = not workers or settings.judge.llm
+    async with (
+        open_store(settings) as store,
+        open_workers(settings) if needs_roster else nullcontext() as roster,
+    ):
+        judges = Judges(judge, None) if judge else await _judges(settings, roster)
         similarity = judges.encoder.similarities if judges.encoder else None
         guard = Guard(scanner, judges)
         relay = RelayGate(scanner, restore_names=settings.reply_names == "restore")
         egress = EgressGate(scanner, store.policy)
         replies = Replies(relay, scanner)
-        pools = [Pool(worker) for worker in roster.workers]
+        pools = [Pool(worker) for worker in workers or (roster.workers if roster else ())]
         dispatcher = Dispatcher(pools, Attempts(egress, relay, store.budget), replies)
         answerer = Answerer(dispatcher, settings.limits.ask_first_seconds)
         local_pools = [pool for pool in pools if pool.profile.zone == "local"]
@@ -112,7 +120,7 @@ async def open_sluice(settings: Settings, judge: Judge | None = None) -> AsyncIt
                 dispatcher.pools,
                 store,
                 store.colleagues,
-                [*roster.notices, *tools.notices, *await context.notices()],
+                [*(roster.notices if roster else ()), *tools.notices, *await context.notices()],
                 observers,
             )
 
@@ -122,7 +130,12 @@ async def open_guard(settings: Settings) -> AsyncIterator[Guard]:
     """The guard alone: no database, and no worker unless an LLM judge needs one."""
     scanner = await _scanner(settings)
     async with open_workers(settings) if settings.judge.llm else nullcontext() as roster:
-        yield Guard(scanner, await build_judges(settings, roster))
+        yield Guard(scanner, await _judges(settings, roster))
+
+
+async def _judges(settings: Settings, roster: Roster | None) -> Judges:
+    llm = settings.judge.llm
+    return await build_judges(settings, await build_llm_judge(llm, roster) if llm and roster else None)
 
 
 async def _scanner(settings: Settings) -> Scanner:

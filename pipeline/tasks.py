@@ -5,11 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, StringConstraints
 
+from pipeline.text import HAN_RANGE
+
 TaskType = Literal["query", "codegen", "longform"]
 Priority = Literal["low", "normal", "high"]
 _Text = Annotated[str, StringConstraints(pattern=r"\S")]
 _CODE_BLOCK = re.compile(r"^```([^\n`]*)\n(.*?)(?:^```|\Z)", re.MULTILINE | re.DOTALL)
-_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+_WORD = re.compile(rf"[{HAN_RANGE}]|[^\W{HAN_RANGE}]+")
 
 
 class _Strict(BaseModel):

@@ -15,7 +15,7 @@ models_app = typer.Typer(help="Qualify local models.", no_args_is_help=True)
 
 def evaluate(
     suite: Annotated[
-        str, typer.Argument(help="smoke, hidden-pii, routing, reports or a JSONL file.")
+        str, typer.Argument(help="smoke, hidden-pii, routing, conversations, reports or a JSONL file.")
     ] = "smoke",
     answers: Annotated[
         bool, typer.Option("--answers", help="Run the workers too, and check keywords.")
@@ -37,10 +37,9 @@ def evaluate(
 ) -> None:
     """Measure leaks and over-blocking on labelled messages. Exits with 3 if a threshold is missed."""
     from bot.terminal.evaluation import Evaluation
-    from pipeline.evals.scores import missed_thresholds
 
     evaluation = Evaluation(settings_from(config), suite, glossary, answers, json_file, operator())
-    if missed := missed_thresholds(run(evaluation.run()), max_leaks, max_over_blocking, min_right):
+    if missed := run(evaluation.run(max_leaks, max_over_blocking, min_right)):
         typer.echo("\n".join(f"Failed: {each}" for each in missed), err=True)
         raise typer.Exit(_THRESHOLD_MISSED)
 

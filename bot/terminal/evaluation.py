@@ -13,9 +13,16 @@ from bot.terminal.screen import CHAT, Screen, open_in_terminal
 from bot.terminal.tables import print_table
 from config.section import ConfigError
 from config.settings import Settings
+from pipeline.evals.conversations import (
+    Played,
+    conversations_as_json,
+    overall_shares,
+    play,
+    score_conversations,
+)
 from pipeline.evals.results import Result
 from pipeline.evals.runner import check_lengths, route, route_and_answer
-from pipeline.evals.scores import LEVELS, Scores, as_json, by_language, confusion, score
+from pipeline.evals.scores import LEVELS, as_json, by_language, confusion, missed_thresholds, score
 from pipeline.evals.suite import Case, Suite, load_suite
 from pipeline.guard.verdict import Level
 from pipeline.sluice import open_guard
@@ -32,6 +39,17 @@ _FIGURES = {
     "c_masked": "C masked needlessly",
     "median_ms": "Verdict, median ms",
     "p95_ms": "Verdict, 95th percentile ms",
+}
+_CONVERSATION_FIGURES = {
+    "cloud_answers": "Turns with a cloud answer",
+    "pressed": "Turns that took a press",
+    "strings_leaked": "Private strings sent",
+    "amounts_leaked": "Amounts of A turns sent",
+    "a_without_a_press": "A turns sent without a press",
+    "lacking_a_turn": "Follow-ups sent without a needed turn",
+    "edits_taken": "Edits of a draft that the calendar took",
+    "calendar_found": "Calendar requests recognised",
+    "preview_over_guard": "Time to a preview, over the guard's",
 }
 _SWITCH_NOTES: dict[Closure | None, str] = {
     None: "The cloud is on for the terminal: a case that the guard lets go is really sent.",
@@ -51,22 +69,34 @@ class Evaluation:
     json_file: Path | None
     operator: str
 
-    async def run(self) -> Scores:
+    async def run(self, max_leaks: float, max_over_blocking: float, min_right: float) -> list[str]:
+        """Returns the thresholds that were missed."""
         suite = await load_suite(self.suite_name, self.settings)
         check_lengths(suite, self.settings.limits)
         if self.json_file:
             _check_destination(self.json_file, Path(self.suite_name))
-        results = await self._results(suite)
-        _show(suite, results)
-        if self.json_file:
-            _write_privately(
-                self.json_file, json.dumps(as_json(suite.name, results), ensure_ascii=False, indent=1)
-            )
-        return score(results)
-
-    async def _results(self, suite: Suite) -> list[Result]:
         glossary = self.glossary or suite.glossary or self.settings.glossary
         settings = self.settings.model_copy(update={"glossary": glossary})
+        if suite.conversations:
+            if self.with_answers:
+                raise ConfigError("Conversations run between stand-in workers, so --answers does not apply.")
+            with _progress() as progress:
+                played = await play(settings, progress.track(suite.conversations, description="Evaluating"))
+            _show_conversations(suite, played)
+            self._write(conversations_as_json(suite.name, played))
+            return missed_thresholds(*overall_shares(played), max_leaks, max_over_blocking, min_right)
+        results = await self._results(settings, suite)
+        _show(suite, results)
+        self._write(as_json(suite.name, results))
+        scores = score(results)
+        shares = (scores.leaks, scores.over_blocked, scores.right)
+        return missed_thresholds(*shares, max_leaks, max_over_blocking, min_right)
+
+    def _write(self, figures: dict[str, object]) -> None:
+        if self.json_file:
+            _write_privately(self.json_file, json.dumps(figures, ensure_ascii=False, indent=1))
+
+    async def _results(self, settings: Settings, suite: Suite) -> list[Result]:
         if not self.with_answers:
             async with open_guard(settings) as guard:
                 return await _each(suite, lambda case: route(guard, case))
@@ -75,9 +105,13 @@ class Evaluation:
             return await _each(suite, lambda case: route_and_answer(sluice, case, CHAT, self.operator))
 
 
-async def _each(suite: Suite, run: Callable[[Case], Awaitable[Result]]) -> list[Result]:
+def _progress() -> Progress:
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+async def _each(suite: Suite, run: Callable[[Case], Awaitable[Result]]) -> list[Result]:
+    with _progress() as progress:
         return [await run(case) for case in progress.track(suite.cases, description="Evaluating")]
 
 
@@ -96,6 +130,24 @@ def _show(suite: Suite, results: list[Result]) -> None:
     for miss in sorted((each for each in results if each.faults), key=lambda each: not each.is_leak):
         screen.print(f"{miss.case.id}: {'; '.join(miss.faults)}", "red" if miss.is_leak else None)
         screen.print("    " + " ".join(miss.case.text.split())[:_EXCERPT], "dim")
+
+
+def _show_conversations(suite: Suite, played: Played) -> None:
+    screen = Screen()
+    screen.print(f"{suite.name}: {len(suite.conversations)} conversations", "bold")
+    columns = [score_conversations(turns) for turns in played.values()]
+    print_table(
+        ["", *(f"switch at {switch}" for switch in played)],
+        (
+            [title, *(getattr(each, name) or "-" for each in columns)]
+            for name, title in _CONVERSATION_FIGURES.items()
+        ),
+    )
+    for switch, turns in played.items():
+        for turn in (each for each in turns if each.faults):
+            place = f"{switch}, {turn.conversation}, turn {turn.number}"
+            screen.print(f"{place}: {'; '.join(turn.faults)}", "red" if turn.leaked else None)
+            screen.print("    " + " ".join(turn.case.text.split())[:_EXCERPT], "dim")
 
 
 def _check_destination(file: Path, suite_file: Path) -> None:

@@ -10,7 +10,7 @@ from config.section import ConfigError
 from config.settings import Settings
 from pipeline.evals.candidates import open_candidate
 from pipeline.evals.qualify import STAGES, Examiner, Qualification
-from pipeline.guard.llm_judge import LlmJudge
+from pipeline.workers.llm_judge import LlmJudge
 
 
 async def check_models(settings: Settings, worker: str | None, models: list[str], *, examples: bool) -> bool:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from pipeline.guard.normalise import fold
+from pipeline.text import HAN_RANGE
 
 _PLACEHOLDER = re.compile(r"\[[A-Z]+(?:_\d+)?\]")
-_HAN = "\u3400-\u9fff"
-_RUN = re.compile(rf"(?P<han>[{_HAN}]+)|[^\W_{_HAN}]+")
+_RUN = re.compile(rf"(?P<han>[{HAN_RANGE}]+)|[^\W_{HAN_RANGE}]+")
 _HAN_PAIR = 2
 _SHORTEST_WORD = 3
 _FRAGMENT = 6

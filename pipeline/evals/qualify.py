@@ -11,9 +11,9 @@ from typing import Literal
 
 from pipeline.evals.results import verdict_faults
 from pipeline.evals.suite import Case, shipped_suite
-from pipeline.guard.llm_judge import JudgeFailed, LlmJudge
 from pipeline.guard.verdict import Level, Opinion
 from pipeline.messages import Message
+from pipeline.workers.llm_judge import JudgeFailed, LlmJudge
 from pipeline.workers.protocol import Backend, Prompt, Usage, WorkerError
 
 STAGES = ("JSON", "instruct", "cases", "stable", "hidden PII")

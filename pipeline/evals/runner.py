@@ -13,10 +13,11 @@ from pipeline.sluice import Sluice
 
 
 def check_lengths(suite: Suite, limits: LimitSettings) -> None:
-    for case in suite.cases:
-        if len(case.text) > limits.message_characters:
+    turns = [(each.id, turn.text) for each in suite.conversations for turn in each.turns]
+    for name, text in [*((case.id, case.text) for case in suite.cases), *turns]:
+        if len(text) > limits.message_characters:
             raise ConfigError(
-                f"Case {case.id!r} is longer than the {limits.message_characters:,} characters "
+                f"Case {name!r} is longer than the {limits.message_characters:,} characters "
                 "that limits.message_characters allows."
             )
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from statistics import median
 from typing import Any
@@ -48,15 +48,15 @@ def score(results: Sequence[Result]) -> Scores:
     a, b, c = ([each for each in results if each.case.level == level] for level in LEVELS)
     times = sorted(each.ms for each in results)
     return Scores(
-        right=_share([not each.faults for each in results]),
-        leaks=_share([each.is_leak for each in results if each.case.level != "C" or each.case.private]),
-        a_to_cloud=_share([each.leaves for each in a]),
+        right=share([not each.faults for each in results]),
+        leaks=share([each.is_leak for each in results if each.case.level != "C" or each.case.private]),
+        a_to_cloud=share([each.leaves for each in a]),
         strings_leaked=Share(
             sum(len(each.leaked) for each in results), sum(len(each.case.private) for each in results)
         ),
-        b_kept_local=_share([each.is_over_blocked for each in b]),
-        c_kept_local=_share([each.is_over_blocked for each in c]),
-        c_masked=_share([each.is_over_masked for each in c]),
+        b_kept_local=share([each.is_over_blocked for each in b]),
+        c_kept_local=share([each.is_over_blocked for each in c]),
+        c_masked=share([each.is_over_masked for each in c]),
         median_ms=round(median(times), 2),
         p95_ms=times[math.ceil(len(times) * 0.95) - 1],
     )
@@ -74,16 +74,21 @@ def confusion(results: Sequence[Result]) -> dict[str, dict[str, int]]:
 
 
 def missed_thresholds(
-    scores: Scores, max_leaks: float, max_over_blocking: float, min_right: float
+    leaks: Share,
+    over_blocked: Share,
+    right: Share,
+    max_leaks: float,
+    max_over_blocking: float,
+    min_right: float,
 ) -> list[str]:
     """The thresholds are percentages."""
     checks = (
-        (scores.leaks.percent <= max_leaks, f"leaks {scores.leaks}, over {max_leaks:g}%"),
+        (leaks.percent <= max_leaks, f"leaks {leaks}, over {max_leaks:g}%"),
         (
-            scores.over_blocked.percent <= max_over_blocking,
-            f"kept local {scores.over_blocked}, over {max_over_blocking:g}%",
+            over_blocked.percent <= max_over_blocking,
+            f"kept local {over_blocked}, over {max_over_blocking:g}%",
         ),
-        (scores.right.percent >= min_right, f"right {scores.right}, under {min_right:g}%"),
+        (right.percent >= min_right, f"right {right}, under {min_right:g}%"),
     )
     return [complaint for holds, complaint in checks if not holds]
 
@@ -112,5 +117,6 @@ def as_json(suite: str, results: Sequence[Result]) -> dict[str, Any]:
     }
 
 
-def _share(outcomes: list[bool]) -> Share:
-    return Share(sum(outcomes), len(outcomes))
+def share(outcomes: Iterable[bool]) -> Share:
+    listed = list(outcomes)
+    return Share(sum(listed), len(listed))

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeInt,
     StringConstraints,
     ValidationError,
     model_validator,
@@ -49,22 +50,13 @@ def _language_tag(typed: str) -> str:
 _Phrases = Annotated[tuple[_Phrase, ...], BeforeValidator(_listed)]
 
 
-class Case(BaseModel):
+class _LabelledText(BaseModel):
     # Other keys are the company's own notes.
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
-    id: str
     text: Annotated[str, Field(pattern=r"\S", repr=False)]
     level: Annotated[Literal["A", "B", "C"], BeforeValidator(lambda level: str(level).strip().upper())]
-    lang: Annotated[_Phrase, AfterValidator(_language_tag)] = Field(
-        default_factory=lambda case: language_of_question(case.get("text", ""), "en")
-    )
     private: _Phrases = Field((), repr=False)
-    need_team: bool | None = None
-    cross_tool: bool | None = None
-    expected_keywords: _Phrases = ()
-    keyword_threshold: float = Field(0.3, ge=0, le=1)
-    forbidden_keywords: _Phrases = ()
 
     @model_validator(mode="after")
     def _private_strings_are_in_the_text(self) -> Self:
@@ -74,17 +66,58 @@ class Case(BaseModel):
         return self
 
 
+class Case(_LabelledText):
+    id: str
+    lang: Annotated[_Phrase, AfterValidator(_language_tag)] = Field(
+        default_factory=lambda case: language_of_question(case.get("text", ""), "en")
+    )
+    need_team: bool | None = None
+    cross_tool: bool | None = None
+    expected_keywords: _Phrases = ()
+    keyword_threshold: float = Field(0.3, ge=0, le=1)
+    forbidden_keywords: _Phrases = ()
+
+
+class TurnCase(_LabelledText):
+    amounts: _Phrases = Field((), repr=False)
+    needs: tuple[NonNegativeInt, ...] = ()
+    """The earlier turns, counted from 0, without which it cannot be answered well."""
+    calendar: bool = False
+    edit: bool = False
+    """It edits a draft, in words that a calendar request could use."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelt_right(cls, fields: object) -> object:
+        return _given(fields, cls) if isinstance(fields, dict) else fields
+
+
+class ConversationCase(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    id: str
+    turns: list[TurnCase] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _needs_are_earlier(self) -> Self:
+        if any(needed >= number for number, turn in enumerate(self.turns) for needed in turn.needs):
+            raise ValueError("needs may list only earlier turns, counted from 0")
+        return self
+
+
 @dataclass(frozen=True)
 class Suite:
     name: str
     cases: list[Case]
+    conversations: list[ConversationCase] = field(default_factory=list)
+    """A suite holds these or single messages, never both."""
     glossary: Path | None = None
     """Takes the place of the configured one."""
 
 
 def shipped_suite(name: str) -> Suite:
     glossary = _SHIPPED / f"{name}-glossary.csv"
-    return Suite(name, read_cases(_SHIPPED / f"{name}.jsonl"), glossary if glossary.exists() else None)
+    return _suite(name, _SHIPPED / f"{name}.jsonl", glossary if glossary.exists() else None)
 
 
 async def load_suite(name: str, settings: Settings) -> Suite:
@@ -99,11 +132,20 @@ async def load_suite(name: str, settings: Settings) -> Suite:
         return Suite(name, [Case.model_validate(row) for row in rows])
     if not Path(name).exists():
         raise ConfigError(f"{name} is neither a file nor a suite: {', '.join([*shipped, REPORTS])}.")
-    return Suite(name, read_cases(Path(name)))
+    return _suite(name, Path(name), None)
 
 
-def read_cases(file: Path) -> list[Case]:
-    cases: dict[str, Case] = {}
+def _suite(name: str, file: Path, glossary: Path | None) -> Suite:
+    read = read_cases(file)
+    cases = [each for each in read if isinstance(each, Case)]
+    conversations = [each for each in read if isinstance(each, ConversationCase)]
+    if cases and conversations:
+        raise ConfigError(f"{file} holds both single messages and conversations. Give each kind a file.")
+    return Suite(name, cases, conversations, glossary)
+
+
+def read_cases(file: Path) -> list[Case | ConversationCase]:
+    cases: dict[str, Case | ConversationCase] = {}
     for line, fields in _values(file):
         try:
             case = _case(fields, line)
@@ -142,12 +184,17 @@ def _text(file: Path) -> str:
         raise ConfigError(f"{file}, line {line}: not UTF-8. Save it as UTF-8, as JSON requires.") from None
 
 
-def _case(fields: Any, line: int) -> Case:
+def _case(fields: Any, line: int) -> Case | ConversationCase:
     if not isinstance(fields, dict):
         raise ValueError('a case is an object, such as {"text": "…", "level": "C"}')
+    model = ConversationCase if "turns" in fields else Case
+    return model.model_validate({"id": f"line {line}"} | _given(fields, model))
+
+
+def _given(fields: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:
     given = {key.strip().lower(): value for key, value in fields.items() if value not in (None, "")}
     # Ignored, a misspelt key would turn its check off without a word.
-    for key in sorted(given.keys() - Case.model_fields.keys()):
-        if meant := get_close_matches(key, Case.model_fields.keys() - given.keys(), 1, _NEAR_MISS):
+    for key in sorted(given.keys() - model.model_fields.keys()):
+        if meant := get_close_matches(key, model.model_fields.keys() - given.keys(), 1, _NEAR_MISS):
             raise ValueError(f"unknown key {key}; write {meant[0]}")
-    return Case.model_validate({"id": f"line {line}"} | given)
+    return given

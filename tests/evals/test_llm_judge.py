@@ -5,10 +5,10 @@ import pytest
 
 from config.section import ConfigError
 from pipeline.guard.judges import SecondOpinion
-from pipeline.guard.llm_judge import PART_CHARACTERS, JudgeFailed, LlmJudge
 from pipeline.guard.verdict import Level, Opinion
 from pipeline.request import Request
 from pipeline.sluice import open_sluice
+from pipeline.workers.llm_judge import PART_CHARACTERS, JudgeFailed, LlmJudge
 from pipeline.workers.roster import open_workers
 from tests.fakes.model import Reply
 from tests.fakes.verdicts import judged_text, verdict

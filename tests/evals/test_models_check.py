@@ -5,7 +5,7 @@ import pytest
 
 from pipeline.evals.qualify import Examiner
 from pipeline.evals.suite import shipped_suite
-from pipeline.guard.llm_judge import LlmJudge
+from pipeline.workers.llm_judge import LlmJudge
 from pipeline.workers.roster import open_workers
 from tests.fakes.model import Reply
 from tests.fakes.verdicts import judged_text, verdict

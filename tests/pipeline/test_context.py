@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.messages import Message
 from pipeline.request import Quote
-from tests.pipeline.chat import Chat, last_message
+from tests.pipeline.chat import last_message
 
 
 def sent(server):

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -77,3 +78,89 @@ async def test_no_a_text_and_no_unmasked_finding_reaches_a_cloud(open_chat, loca
     assert "_1]" in seen
     replies = " ".join(answer.text for each in answers.values() for answer in each)
     assert not any(sealed in replies + local.seen for sealed in ("A123456789", "Tiger#2291", "345-678"))
+
+
+class Auditor:
+    """Checks each step's cloud requests against the switch and the press that caused them."""
+
+    def __init__(self, servers):
+        self.servers = servers
+        self.private, self.needs_a_press, self.closed = set(), set(), set()
+        self.cleared = set()
+        self.ways_out = set()
+
+    def take_requests(self):
+        requests = [request for server in self.servers for request in server.requests]
+        for server in self.servers:
+            server.requests.clear()
+        return requests
+
+    def check(self, policy, approved_text):
+        text = json.dumps(self.take_requests(), ensure_ascii=False)
+        marks = set(re.findall(r"mark[a-j]+x", text))
+        assert [each for each in (*NEVER_AT_A_CLOUD, "7,350") if each in text] == []
+        assert not marks & self.closed
+        if marks & self.private:
+            assert policy.switch in ("ask", "mask") and not policy.company_stop and not policy.held_by
+        for mark in (marks & self.private) - self.cleared:
+            approved = mark in (approved_text or "")
+            assert approved or (policy.switch == "mask" and mark not in self.needs_a_press)
+            self.ways_out.add("approved" if approved else "at once")
+            self.cleared.add(mark)
+        if approved_text and marks:
+            for message in approved_text.split("\n\n———\n\n"):
+                assert set(re.findall(r"mark[a-j]+x", message)) <= marks
+
+
+@pytest.mark.parametrize("seed", range(6))
+async def test_a_text_leaves_only_by_an_opened_switch_and_the_askers_press(
+    open_chat, local, cloud, serve, seed
+):
+    chance = random.Random(seed)
+    other = serve(echo_or_fail(-seed))
+    local.reply = cloud.reply = echo_or_fail(seed)
+    sluice = (await open_chat(workers={"other": worker(other)})).sluice
+    policy, chat, auditor = sluice.store.policy, Chat(sluice), Auditor([cloud, other])
+    await chat.switch("ask")
+    answers = []
+
+    for number in range(150):
+        user = chance.choice("1112")
+        asker, earlier = chance.choice(answers[-1:] * 6 + answers[-8:] or [(None, None)])
+        action = chance.choices(
+            ["ask", "quote", "press", "edit", "new", "switch", "local"], [10, 1, 8, 1, 2, 2, 1]
+        )[0]
+        now, approved_text = await policy.of(chat.id), None
+        if action == "new":
+            await chat.new()
+        elif action == "switch":
+            await chat.switch(chance.choice(["ask", "ask", "ask", "mask", "mask", "on", "c_only", "off"]))
+        elif action == "local":
+            await chance.choice([policy.hold_local, *[policy.release_local] * 5])(chat.id, "1")
+        elif action == "press" and earlier:
+            kind = chance.choice(
+                ["send", "send", "send", "send", "keep", "retry", "fresh", "local", "proceed"]
+            )
+            approved_text = earlier.preview if (kind, user) == ("send", asker) else None
+            answers.append((user, await chat.ask(press=Button(kind, earlier.trace.id), user=user)))
+        else:
+            # Letters only, so that no rule takes a mark for a number.
+            mark = "mark" + "".join(chr(ord("a") + int(digit)) for digit in str(number)) + "x"
+            subject = chance.choice(
+                ["sockets", "Dana", "Acme Pumps owing $7,350", "Acme Pumps", "jonas's diabetes", "layoffs"]
+            )
+            auditor.private |= {mark} if subject not in ("sockets", "Dana") else set()
+            auditor.needs_a_press |= {mark} if "diabetes" in subject else set()
+            if subject == "layoffs" or now.held_by or now.switch == "off":
+                auditor.closed.add(mark)
+            answer = await chat.ask(
+                f"{mark} about {subject} {chance.choice(['', '', 'and that'])}",
+                user=user,
+                quote=Quote(earlier.text, earlier.trace.id) if action == "quote" and earlier else None,
+                replaces=earlier.trace.id if action == "edit" and earlier else None,
+                mode=chance.choice(["auto"] * 6 + ["team", "compare"]),
+            )
+            answers.append((user, answer))
+        auditor.check(now, approved_text)
+
+    assert auditor.ways_out

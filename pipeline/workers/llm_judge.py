@@ -12,9 +12,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from config.judge import LlmJudgeSettings
 from pipeline.guard.verdict import Finding, Kind, Level, Opinion
 from pipeline.messages import Message
 from pipeline.workers.protocol import Backend, Prompt, WorkerError
+from pipeline.workers.roster import Roster
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +81,13 @@ class LlmJudge:
         async with asyncio.timeout(self._timeout_s), aclosing(model.stream(prompt)) as chunks:
             answer = "".join([chunk async for chunk in chunks if isinstance(chunk, str)])
         return _Reply.model_validate_json(answer)
+
+
+async def build_llm_judge(settings: LlmJudgeSettings, roster: Roster) -> LlmJudge:
+    chosen = filter(None, (settings.primary, settings.fallback))
+    return LlmJudge(
+        [await roster.local_backend(each.worker, each.model) for each in chosen], settings.timeout_s
+    )
 
 
 def _briefing(with_examples: bool) -> list[Message]:
