@@ -48,8 +48,8 @@ def fill_cache(root: Path) -> None:
     settings = Settings.model_validate({"cache_dir": root / "var/cache/sluice", "embedded": embedded})
 
     async def start_once() -> None:
-        async with open_workers(settings) as roster:
-            await build_judges(settings, roster)
+        async with open_workers(settings):
+            await build_judges(settings)
 
     asyncio.run(start_once())
 

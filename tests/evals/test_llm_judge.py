@@ -57,7 +57,8 @@ async def test_the_judge_gets_examples_a_schema_and_the_message_as_data(ask, loc
 async def test_the_fallback_takes_over_and_two_failures_stay_local(ask, cloud, failure):
     trace = await ask("explain dns", first=failure, second=failure)
     assert (trace.zone, trace.local_because, cloud.requests) == ("local", "judge_failed", [])
-    assert (await ask("explain tcp", first=failure, second=verdict("C"))).zone == "cloud"
+    # An LLM judge does not say whether a message stands alone, so each leans on the one before.
+    assert (await ask("explain tcp", first=failure, second=verdict("C"))).local_because == "context"
     assert "dns" not in cloud.seen
 
 

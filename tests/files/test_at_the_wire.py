@@ -67,7 +67,7 @@ async def test_a_name_made_bold_by_overprinting_is_read_once(start, local, cloud
 
 async def test_a_follow_up_on_a_private_file_stays_local(send, local, cloud):
     await send("", {"quote.docx": word("Acme Pumps wants forty valves")})
-    await send("how many?")
+    await send("how many does that say?")
     assert "forty valves" in str(local.requests[-1])
     assert (len(local.requests), cloud.requests) == (2, [])
 

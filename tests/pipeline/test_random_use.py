@@ -112,7 +112,7 @@ class Auditor:
                 assert set(re.findall(r"mark[a-j]+x", message)) <= marks
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 async def test_a_text_leaves_only_by_an_opened_switch_and_the_askers_press(
     open_chat, local, cloud, serve, seed
 ):
@@ -124,14 +124,17 @@ async def test_a_text_leaves_only_by_an_opened_switch_and_the_askers_press(
     await chat.switch("ask")
     answers = []
 
-    for number in range(150):
+    for number in range(200):
         user = chance.choice("1112")
         asker, earlier = chance.choice(answers[-1:] * 6 + answers[-8:] or [(None, None)])
         action = chance.choices(
             ["ask", "quote", "press", "edit", "new", "switch", "local"], [10, 1, 8, 1, 2, 2, 1]
         )[0]
         now, approved_text = await policy.of(chat.id), None
-        if action == "new":
+        if (now.held_by or now.switch not in ("ask", "mask")) and chance.random() < 0.3:
+            await policy.release_local(chat.id, "1")
+            await chat.switch(chance.choice(["ask", "mask"]))
+        elif action == "new":
             await chat.new()
         elif action == "switch":
             await chat.switch(chance.choice(["ask", "ask", "ask", "mask", "mask", "on", "c_only", "off"]))
@@ -163,4 +166,4 @@ async def test_a_text_leaves_only_by_an_opened_switch_and_the_askers_press(
             answers.append((user, answer))
         auditor.check(now, approved_text)
 
-    assert auditor.ways_out
+    assert auditor.ways_out == {"approved", "at once"}
