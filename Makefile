@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run test lint train settings-doc
+.PHONY: run test quick lint train settings-doc
 
 run: .venv/.run
 	@$(BIN)/sluice start
 
 test: lint
-	$(BIN)/pytest
+	$(PYTEST)
+
+# The privacy core, without the fronts, browsers and models.
+quick: .venv/.test
+	$(PYTEST) tests/pipeline tests/guard
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -9,8 +9,8 @@ from typing import Any
 
 from config.settings import Settings
 from pipeline.guard.verdict import Intent, Level, Opinion
-from pipeline.job import Job
 from pipeline.messages import Message, ToolCall
+from pipeline.policy.job import Job
 from pipeline.routing.call import Call, Completion
 from pipeline.sluice import Sluice, open_sluice
 from pipeline.tools.picker import parse_call

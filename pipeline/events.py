@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NewType
 
-from pipeline.policy.relay import Relayed
 from pipeline.request import Button
 from pipeline.store.traces import Trace
 
+Relayed = NewType("Relayed", str)
+"""Text that has passed the relay gate."""
 PartState = Literal["working", "done", "failed"]
 
 

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from config.texts import Language, say
+from pipeline.events import Relayed
 from pipeline.guard.guard import Guard
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import SEALED_KINDS
 from pipeline.policy.decision import Facts, decide
 from pipeline.policy.dry_run import DryRun, dry_run
-from pipeline.policy.relay import Relayed, RelayGate
+from pipeline.policy.relay import RelayGate
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.store.ledger import CLOUD_CALL, Filter
 from pipeline.store.policy import ChatPolicy

@@ -4,10 +4,11 @@ import asyncio
 from dataclasses import dataclass
 from typing import Literal
 
+from pipeline.events import Relayed
 from pipeline.guard.glossary import Glossary, GlossaryError
 from pipeline.guard.glossary_file import make_row
 from pipeline.guard.verdict import SEALED_KINDS, Level
-from pipeline.policy.relay import Relayed, RelayGate
+from pipeline.policy.relay import RelayGate
 from pipeline.store.reports import FiledReport
 from pipeline.store.store import Store
 

@@ -10,11 +10,11 @@ from config.texts import say
 from pipeline.answering.plan import Planner
 from pipeline.events import Answer, Event
 from pipeline.guard.vault import Vault
-from pipeline.intake import Intake
-from pipeline.job import Draft, Job
+from pipeline.intake.intake import Intake
+from pipeline.intake.repeats import Repeats
+from pipeline.policy.job import Draft, Job
 from pipeline.policy.relay import RelayGate
 from pipeline.policy.replies import Replies
-from pipeline.repeats import Repeats
 from pipeline.request import Button, Refusal, Request
 from pipeline.routing.call import NoAnswer
 from pipeline.store.database import one_request

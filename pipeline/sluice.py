@@ -19,12 +19,12 @@ from pipeline.guard.guard import Guard
 from pipeline.guard.judges import Judges, build_judges
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import Judge
-from pipeline.intake import Intake
+from pipeline.intake.intake import Intake
+from pipeline.intake.repeats import Repeats
 from pipeline.policy.context import Context
 from pipeline.policy.egress import EgressGate
 from pipeline.policy.relay import RelayGate
 from pipeline.policy.replies import Replies
-from pipeline.repeats import Repeats
 from pipeline.reports import Reports
 from pipeline.responder import Responder
 from pipeline.routing.attempt import Attempts

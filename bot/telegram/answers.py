@@ -6,7 +6,7 @@ from bot.telegram.letters import Key, Letter
 from bot.telegram.rendering import Formatted, is_plain, render
 from bot.telegram.visit import LONGEST_IN_MESSAGES, Visit
 from pipeline.events import Answer, Notification
-from pipeline.offload import off_loop_if_long
+from pipeline.text import off_loop_if_long
 
 _SETTLING = ("confirm", "cancel")
 _PRESSED_ONCE = (*_SETTLING, "proceed", "escalate")

@@ -12,8 +12,8 @@ from bot.telegram.rendering import Formatted, render, split
 from bot.telegram.visit import LONGEST_IN_MESSAGES, Visit
 from bot.telegram.voice import Voice
 from pipeline.events import Partial, Progress, Queued
-from pipeline.offload import off_loop_if_long
 from pipeline.store.database import StoreUnavailable
+from pipeline.text import off_loop_if_long
 
 # An answer that takes less than this needs no sign of life, and is spared the round trip.
 _TYPING_AFTER = 0.1

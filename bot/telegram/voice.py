@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from bot.telegram.letters import Key
 from bot.telegram.rendering import well_formed
 from config.texts import Language, say
+from pipeline.events import Relayed
 from pipeline.guard.vault import Vault
-from pipeline.policy.relay import Relayed, RelayGate
+from pipeline.policy.relay import RelayGate
 
 _FIRST_STAND_IN = 0xFDE0
 _LONGEST_LABEL = 60

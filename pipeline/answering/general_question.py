@@ -7,11 +7,11 @@ from pipeline.answering.single import Answerer, question_call
 from pipeline.guard import placeholders
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import Level
-from pipeline.job import Draft, Job
 from pipeline.messages import Message, Text
 from pipeline.policy.context import Context
 from pipeline.policy.decision import Facts
 from pipeline.policy.hand_over import MaskingFailed, mask_messages
+from pipeline.policy.job import Draft, Job
 from pipeline.policy.replies import Replies
 from pipeline.prompts import (
     general_examples,

@@ -5,7 +5,6 @@ from functools import partial
 
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import Kind, Reason
-from pipeline.job import Draft, Job
 from pipeline.messages import Message
 from pipeline.policy.context import Context
 from pipeline.policy.decision import Facts, MaskedVerdict, decide
@@ -18,6 +17,7 @@ from pipeline.policy.hand_over import (
     prepare,
     preview_of,
 )
+from pipeline.policy.job import Draft, Job
 from pipeline.request import Button, ButtonKind
 from pipeline.store.conversations import Conversations
 from pipeline.store.turns import MaskedTurn, Offer, Turn

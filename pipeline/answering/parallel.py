@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Coroutine, Mapping
 from typing import Any
 
-from pipeline.events import PartState, Progress
-from pipeline.job import Job
-from pipeline.policy.relay import Relayed
+from pipeline.events import PartState, Progress, Relayed
+from pipeline.policy.job import Job
 from pipeline.routing.call import Completion, NoAnswer
 
 _MARKS: dict[PartState, str] = {"working": "⏳", "done": "✅", "failed": "❌"}

@@ -10,8 +10,8 @@ from pipeline.answering.hand_over import HandOvers
 from pipeline.answering.single import Answerer, AskFirst, question_call
 from pipeline.answering.team import Team
 from pipeline.guard.normalise import fold
-from pipeline.job import Draft, Job
 from pipeline.policy.context import Context
+from pipeline.policy.job import Draft, Job
 from pipeline.request import Button, Refusal
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.tools.agent import ToolAgent

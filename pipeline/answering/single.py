@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from pipeline.answering.parallel import in_parallel
-from pipeline.job import Job
 from pipeline.messages import Message
+from pipeline.policy.job import Job
 from pipeline.prompts import instruction
 from pipeline.routing.call import Call, Completion, NoAnswer
 from pipeline.routing.dispatcher import Dispatcher

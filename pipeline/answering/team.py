@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from pipeline.answering.parallel import in_parallel
 from pipeline.answering.single import Answerer, question_call
-from pipeline.job import Draft, Job
 from pipeline.messages import Message
+from pipeline.policy.job import Draft, Job
 from pipeline.prompts import instruction
 from pipeline.routing.call import Call, NoAnswer
 from pipeline.routing.dispatcher import Dispatcher

@@ -11,11 +11,11 @@ from config.settings import Settings
 from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import SEALED_KINDS, Level, Verdict
-from pipeline.job import Job
 from pipeline.messages import Message
 from pipeline.policy.decision import EarlierTurn, Facts, decide
 from pipeline.policy.egress import EgressBlocked, masked_for_cloud
 from pipeline.policy.hand_over import mask_known
+from pipeline.policy.job import Job
 from pipeline.policy.judging import own_words
 from pipeline.prompts import instruction, language_of_question, system_prompt
 from pipeline.store.conversations import Conversations

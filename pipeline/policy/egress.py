@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline.guard.verdict import Level
 from pipeline.messages import File, Message, Part, Quote, Reasoning, Text
-from pipeline.offload import off_loop_if_long
 from pipeline.store.policy import allows
+from pipeline.text import off_loop_if_long
 from pipeline.workers.cloud import ISSUED_BY_THE_GATE, Cleared
 from pipeline.workers.protocol import Prompt
 
 if TYPE_CHECKING:
     from pipeline.guard.scanner import Scanner
     from pipeline.guard.vault import Vault
-    from pipeline.job import Job
+    from pipeline.policy.job import Job
     from pipeline.store.policy import ChatPolicy, Policy
 
 # Every field that the gate checks. A field or a kind of part that is added elsewhere is refused until

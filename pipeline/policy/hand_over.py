@@ -11,7 +11,6 @@ from pipeline.guard.spans import Cover
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Finding, Kind, Level, Verdict
 from pipeline.messages import Message
-from pipeline.offload import off_loop_if_long
 from pipeline.policy.decision import MaskedVerdict
 from pipeline.policy.judging import (
     JudgedMessage,
@@ -23,6 +22,7 @@ from pipeline.policy.judging import (
     with_text,
 )
 from pipeline.store.turns import Offer
+from pipeline.text import off_loop_if_long
 
 _NUMBER = re.compile(r"\d+(?:[,.]\d+)*(?: ?[%％])?")
 # A shorter bare number is more often a day or a count than the same amount again.

@@ -8,7 +8,7 @@ from pipeline.guard.guard import Guard
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import SEALED_KINDS, Doubt, Finding, Level, Reason, Verdict
 from pipeline.messages import File, Message, Part, Quote, Text, render
-from pipeline.offload import off_loop_if_long
+from pipeline.text import off_loop_if_long
 
 _SHORT_MESSAGE = 200
 _HEAD_OF_FILE = 300

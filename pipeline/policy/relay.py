@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, NewType
+from typing import NamedTuple
 
+from pipeline.events import Relayed
 from pipeline.guard import placeholders
 from pipeline.guard.glossary_file import Row
 from pipeline.guard.normalise import Edit, Span
@@ -17,9 +18,6 @@ from pipeline.guard.term_index import Haystack, Hit
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import SEALED_KINDS, Finding, Kind
 from pipeline.policy.holdback import unsettled_from
-
-Relayed = NewType("Relayed", str)
-"""Text that has passed the relay gate."""
 
 _PAIRED_MARKS = ("**", "__", "~~", "||", "`", "*")
 _UNSETTLED = 500

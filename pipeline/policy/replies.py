@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from pipeline.events import Answer, File, Notification
+from pipeline.events import Answer, File, Notification, Relayed
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import SEALED_KINDS, Level
-from pipeline.job import Draft, Job
-from pipeline.offload import off_loop_if_long
-from pipeline.policy.relay import Relayed, RelayGate
+from pipeline.policy.job import Draft, Job
+from pipeline.policy.relay import RelayGate
 from pipeline.request import Button, ButtonKind
+from pipeline.text import off_loop_if_long
 
 # The level says it already, or a notice does.
 _UNSPOKEN_REASONS = (None, "level_a", "tools", "over_budget", "still_private")

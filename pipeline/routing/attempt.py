@@ -7,11 +7,11 @@ from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import partial
 
-from pipeline.events import Partial
-from pipeline.job import Job
+from pipeline.events import Partial, Relayed
 from pipeline.messages import Reasoning, ToolCall, estimate_prompt, most_tokens
 from pipeline.policy.egress import EgressGate
-from pipeline.policy.relay import Relayed, RelayGate, StreamFilter
+from pipeline.policy.job import Job
+from pipeline.policy.relay import RelayGate, StreamFilter
 from pipeline.routing.call import Call, Completion
 from pipeline.routing.pool import Host, Pool
 from pipeline.store.budget import Budget, OverBudget

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from pipeline.events import Queued
-from pipeline.job import Job
 from pipeline.messages import Message, estimate_prompt, most_tokens
 from pipeline.policy.egress import EgressBlocked
-from pipeline.prompts import has_chinese
+from pipeline.policy.job import Job
 from pipeline.policy.replies import Replies
+from pipeline.prompts import has_chinese
 from pipeline.request import Refusal
 from pipeline.routing.attempt import Attempts, OverCostLimit, affordable_tokens
 from pipeline.routing.call import Call, Completion, NoAnswer

@@ -1,10 +1,9 @@
 """Makes text fit a worker's context: trims history, and splits long text at natural breaks."""
 
 from pipeline.guard.normalise import fold
-from pipeline.job import Job
 from pipeline.messages import Message, estimate_prompt
-from pipeline.offload import off_loop_if_long
-from pipeline.text import estimate_tokens
+from pipeline.policy.job import Job
+from pipeline.text import estimate_tokens, off_loop_if_long
 
 _BREAKS = ("\n\n", "\n", "。", ". ", "，", " ")
 _PASSAGE_TOKENS = 150

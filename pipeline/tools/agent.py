@@ -12,7 +12,7 @@ from config.section import ConfigError
 from config.settings import Settings
 from config.tools import ToolSettings
 from pipeline.guard.guard import Guard
-from pipeline.job import Draft, Job
+from pipeline.policy.job import Draft, Job
 from pipeline.policy.relay import RelayGate
 from pipeline.request import Refusal
 from pipeline.routing.dispatcher import Dispatcher

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pipeline.guard.scanner import Scanner
-from pipeline.job import Draft, Job
 from pipeline.messages import Message
+from pipeline.policy.job import Draft, Job
 from pipeline.routing.call import Call, Completion
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.tools.loop import MissingArgument, ToolAction, ToolLoop, ToolRun

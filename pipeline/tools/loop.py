@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pipeline.guard.scanner import Scanner
-from pipeline.job import Job
 from pipeline.messages import Message, ToolCall, ToolResult
+from pipeline.policy.job import Job
 from pipeline.tools.arguments import Evidence, ground, missing_from
 from pipeline.tools.output import compact, folded, redact, shortened
 from pipeline.tools.picker import Menu, Picker

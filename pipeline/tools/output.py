@@ -7,8 +7,8 @@ from typing import Any
 from pipeline.guard.cleaning import clean
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import SEALED_KINDS
-from pipeline.job import Job
-from pipeline.offload import off_loop_if_long
+from pipeline.policy.job import Job
+from pipeline.text import off_loop_if_long
 
 _MARKUP = re.compile(r"[\\*`~|<$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(")
 # These enclose literal text. `str.split` takes them for white space, so `literal` strips them from data.

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from pydantic import Field, TypeAdapter
 
 from pipeline.guard.scanner import Scanner
-from pipeline.job import Draft, Job
+from pipeline.policy.job import Draft, Job
 from pipeline.request import Button, Refusal
 from pipeline.store.conversations import Conversations
 from pipeline.store.pending_rows import PendingRow, PendingRows, State

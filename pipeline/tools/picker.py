@@ -8,8 +8,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from pipeline.job import Job
 from pipeline.messages import Message, ToolCall
+from pipeline.policy.job import Job
 from pipeline.routing.call import Call, Completion, NoAnswer
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.tools.schemas import loosened, signature

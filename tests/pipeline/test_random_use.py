@@ -130,6 +130,8 @@ async def test_a_text_leaves_only_by_an_opened_switch_and_the_askers_press(
         action = chance.choices(
             ["ask", "quote", "press", "edit", "new", "switch", "local"], [10, 1, 8, 1, 2, 2, 1]
         )[0]
+        if earlier and earlier.preview and chance.random() < 0.6:
+            action, user = "press", chance.choice([asker, asker, asker, "3"])
         now, approved_text = await policy.of(chat.id), None
         if (now.held_by or now.switch not in ("ask", "mask")) and chance.random() < 0.3:
             await policy.release_local(chat.id, "1")

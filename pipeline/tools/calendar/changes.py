@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from config.texts import Language
 from pipeline.guard.scanner import Scanner
-from pipeline.job import Job
+from pipeline.policy.job import Job
 from pipeline.policy.relay import RelayGate
 from pipeline.store.colleagues import Colleagues
 from pipeline.tools.calendar.event import Calendar, Event, Person, RoomTaken

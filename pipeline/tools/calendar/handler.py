@@ -11,8 +11,8 @@ from config.tools import CalendarTool, ToolSettings
 from pipeline.guard import placeholders
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import Kind
-from pipeline.job import Draft, Job
 from pipeline.messages import Message, Quote
+from pipeline.policy.job import Draft, Job
 from pipeline.policy.judging import own_words
 from pipeline.request import Refusal
 from pipeline.store.colleagues import Colleagues

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from pipeline.guard.verdict import Level
-from pipeline.job import Repeat
 from pipeline.policy.hand_over import preview_of, words_to_hide
+from pipeline.policy.job import Repeat
 from pipeline.policy.judging import PREVIOUS_MESSAGES, own_words
 from pipeline.request import Button, Mode, Refusal, Request
 from pipeline.store.conversations import Conversation, Conversations

@@ -13,10 +13,11 @@ from pipeline.files.reader import read_attachment
 from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import SEALED_KINDS, Kind, Level, Reason, Verdict
-from pipeline.job import Job, Repeat
+from pipeline.intake.repeats import Asked
 from pipeline.messages import File, Message, Part, Text
 from pipeline.policy.context import Context, earlier_turns
 from pipeline.policy.decision import Facts, decide, never_leaves
+from pipeline.policy.job import Job, Repeat
 from pipeline.policy.judging import (
     JudgedMessage,
     JudgedPart,
@@ -27,7 +28,6 @@ from pipeline.policy.judging import (
     summarise,
     with_known_values,
 )
-from pipeline.repeats import Asked
 from pipeline.request import Refusal, Request
 from pipeline.store.conversations import Conversation
 from pipeline.store.store import Store
