@@ -68,10 +68,11 @@ async def by_agent(
 ) -> ToolCall | MissingArgument | None:
     """Past the intent. No tool is read-only, so the loop stops at the call that it would have confirmed."""
     request = Request("benchmark", "asker", question, history=())
+    asked = await sluice.responder.repeats.resolve(request)
     job = await sluice.responder.intake.judge(
-        request, Trace(request.trace, "benchmark", "asker"), lambda _: None
+        asked, Trace(request.trace, "benchmark", "asker"), lambda _: None
     )
-    company = sluice.responder.work.tools.company
+    company = sluice.responder.planner.tools.company
     tools = await company.ranking.best(
         question, [Tool(each, False, _never_run) for each in offers], insist=False
     )
@@ -114,7 +115,7 @@ async def run(options: argparse.Namespace, results: Results) -> None:
                 ]
                 # One after the other, so that the server reads the list of tools once.
                 for arm, ask in (("agent", by_agent), ("plain", by_plain_prompt)):
-                    if not results.has(arm, case["id"]):
+                    if arm in options.arms and not results.has(arm, case["id"]):
                         row = scored(await ask(sluice, question, offers), offers, truths.get(case["id"]))
                         results.add(arm, case["id"], category=category, **row)
 
@@ -131,6 +132,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds multiple, multiple.answers and irrelevance.jsonl")
     parser.add_argument("results", type=Path, help="a JSON Lines file; a stopped run goes on from it")
+    parser.add_argument("--arms", nargs="+", choices=["agent", "plain"], default=["agent", "plain"])
     parser.add_argument("--model", default=MODEL)
     options = parser.parse_args()
     results = Results(options.results)

@@ -63,7 +63,9 @@ async def make_request(sluice: Sluice, text: str) -> tuple[Answer, Outcome]:
     await furnish(sluice, calendar)
     await sluice.store.conversations.end(ASKER, "")
     before = await everything(calendar)
-    answer = await sluice.responder.answer(Request(ASKER, ASKER, text, received_at=NOW.timestamp()))
+    answer = await sluice.responder.answer(
+        Request(ASKER, ASKER, text, private_chat=True, received_at=NOW.timestamp())
+    )
     if answer.notifications or await everything(calendar) != before:
         return answer, {"unconfirmed_write": True}
     if confirm := next((each for each in answer.buttons if each.kind == "confirm"), None):

@@ -45,7 +45,7 @@ async def throwaway_sluice(
 
 def watch_calls(sluice: Sluice) -> list[bool]:
     """Grows by one for each call that the model writes for the agent: whether it fits its schema."""
-    dispatcher, valid = sluice.responder.work.dispatcher, []
+    dispatcher, valid = sluice.responder.planner.dispatcher, []
     run = dispatcher.run
 
     async def watched(job: Job, call: Call) -> Completion:
