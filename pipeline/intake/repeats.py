@@ -72,23 +72,31 @@ class Repeats:
         return await self._hiding(request, recent) if request.mode == "auto" else None
 
     async def _hiding(self, request: Request, recent: list[Turn]) -> Repeat | None:
-        """A reply to a preview names words to hide. So does a next message made only of its words."""
-        quote = request.quote
-        if quote:
-            found = await self._conversations.find(quote.trace) if quote.trace and quote.text else None
-            turn = (
-                found[1] if found and (found[0].chat, found[1].user) == (request.chat, request.user) else None
-            )
-        else:
-            turn = recent[-1] if recent else None
-        if not turn or not turn.offer or turn.answer is not None or len(request.text) > _LONGEST_WORDS:
+        """A reply to a preview names words to hide. So does a next message made only of its phrases."""
+        if len(request.text) > _LONGEST_WORDS:
             return None
-        words, missing = words_to_hide(request.text, preview_of(turn.offer))
+        if quote := request.quote:
+            found = await self._conversations.find(quote.trace) if quote.trace and quote.text else None
+        else:
+            found = await self._conversations.find(recent[-1].trace) if recent and recent[-1].offer else None
+        if not found or (found[0].chat, found[1].user) != (request.chat, request.user):
+            return None
+        conversation, turn = found
+        if not turn.offer:
+            return None
+        words, missing = words_to_hide(request.text, preview_of(turn.offer), one_by_one=bool(quote))
         if quote and missing:
             raise Refusal("not_in_preview", words=", ".join(missing))
         if missing or not words:
             return None
-        return Repeat(*await self._own_turn(request, turn.trace), "hide", tuple(words))
+        if not quote and (request.text == own_words(turn.typed) or not await self._is_current(conversation)):
+            return None
+        return Repeat(conversation, turn, "hide", tuple(words))
+
+    async def _is_current(self, conversation: Conversation) -> bool:
+        return (
+            await self._conversations.current(conversation.chat, conversation.thread)
+        ).id == conversation.id
 
     async def _own_turn(self, request: Request, trace: str) -> tuple[Conversation, Turn]:
         found = await self._conversations.find(trace)
@@ -103,9 +111,8 @@ class Repeats:
         if (offer := repeat.turn.offer) is None or request.received_at - offer.made_at > OFFER_MINUTES * 60:
             return False
         policy = await self._policy.of(request.chat)
-        current = await self._conversations.current(request.chat, repeat.conversation.thread)
         return (
-            current.id == repeat.conversation.id
+            await self._is_current(repeat.conversation)
             and not policy.closed_to(Level.C, offer.made_at)
             and (offer.general or allows(policy.switch, "ask"))
         )

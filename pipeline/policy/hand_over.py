@@ -104,14 +104,17 @@ def preview_of(offer: Offer) -> str:
     return BETWEEN_MESSAGES.join([*texts, offer.question.question.content])
 
 
-def words_to_hide(reply: str, preview: str) -> tuple[list[str], list[str]]:
-    """The phrases of a reply that stand in the preview, and those that do not."""
+def words_to_hide(reply: str, preview: str, *, one_by_one: bool) -> tuple[list[str], list[str]]:
+    """The phrases of a reply that stand in the preview, and those that do not.
+
+    With `one_by_one`, the words of a phrase count apart. Almost any sentence has its words in a long text.
+    """
     found, missing = list[str](), list[str]()
     for phrase in filter(None, (each.strip(_AROUND_A_PHRASE) for each in _BETWEEN_PHRASES.split(reply))):
         if _occurs(phrase, preview):
             found.append(phrase)
             continue
-        for word in phrase.split():
+        for word in phrase.split() if one_by_one else [phrase]:
             (found if _occurs(word, preview) else missing).append(word)
     return found, missing
 

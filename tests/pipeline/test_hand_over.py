@@ -101,6 +101,16 @@ async def test_the_asker_hides_words(chat, cloud, as_reply):
     assert "taichung" not in cloud.seen.lower()
 
 
+async def test_an_ordinary_message_after_a_preview_hides_nothing(chat, judge):
+    judge.opinions["perhaps"] = Opinion(Level.C, unsure=True)
+    for _ in range(2):
+        assert (await chat.ask("perhaps a reply is a draft")).preview == "perhaps a reply is a draft"
+    assert (await chat.ask("draft a reply")).trace.zone == "cloud"
+    await chat.ask(COMPLAINT)
+    await chat.new()
+    assert (await chat.ask("Taichung")).trace.zone == "cloud"
+
+
 async def test_a_word_that_is_not_in_the_preview_is_named_and_the_offer_stands(chat, cloud):
     offer = await chat.ask(COMPLAINT)
     refused = await chat.ask("Taichung, Tainan", quote=Quote(offer.preview, offer.trace.id))
