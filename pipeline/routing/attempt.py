@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -18,7 +18,15 @@ from pipeline.store.budget import Budget, OverBudget
 from pipeline.store.traces import Step
 from pipeline.text import estimate_tokens
 from pipeline.workers.cloud import CloudBackend
-from pipeline.workers.protocol import Chunk, EmptyAnswer, Prompt, Retraction, Usage, WorkerError
+from pipeline.workers.protocol import (
+    Chunk,
+    EmptyAnswer,
+    OnThisMachine,
+    Prompt,
+    Retraction,
+    Usage,
+    WorkerError,
+)
 from pipeline.workers.worker import Profile
 
 _PARTIAL_EVERY_SECONDS = 0.15
@@ -27,6 +35,8 @@ _SHORTEST_USEFUL_ANSWER = 64
 _CHARACTERS_A_TOKEN = 32
 # Signs of life that carry no text keep a call open for this long at most.
 _LONGEST_HIDDEN_REASONING_S = 900
+# An idle server answers health checks, which take less of a core than this.
+_WORKING_CPU_SHARE = 0.05
 
 
 class OverCostLimit(OverBudget):
@@ -129,7 +139,8 @@ class Attempts:
                 stream = await self._open(job, call, prompt, profile, host)
                 started, billed = time.monotonic(), True
                 first_word = pool.first_word_timeout(host, estimate_prompt(prompt.messages))
-                await self._receive(job, call, prompt, profile, stream, received, first_word)
+                async with _silence_limit(first_word, profile.timeout_s, host) as silence:
+                    await self._receive(job, call, prompt, profile, stream, received, silence)
             except WorkerError as error:
                 if isinstance(error, EmptyAnswer) and error.at_the_limit and not call.tools:
                     pool.reasons |= job.request.max_tokens is None or received.used(prompt).reasoned
@@ -165,7 +176,7 @@ class Attempts:
         profile: Profile,
         stream: AsyncGenerator[Chunk, None],
         received: _Received,
-        first_word_timeout: float,
+        silence: asyncio.Timeout,
     ) -> None:
         others_watch = job.turn.private and not job.request.private_chat
         new_filter = partial(self._relay.stream, job.vault, from_cloud=profile.zone == "cloud")
@@ -174,7 +185,7 @@ class Attempts:
         complete, now = False, asyncio.get_running_loop().time
         started = now()
         try:
-            async with aclosing(stream), asyncio.timeout(first_word_timeout) as silence:
+            async with aclosing(stream):
                 async for chunk in stream:
                     if chunk != Reasoning("") or now() - started < _LONGEST_HIDDEN_REASONING_S:
                         silence.reschedule(now() + profile.timeout_s)
@@ -188,6 +199,29 @@ class Attempts:
         finally:
             if display:
                 display.close(withdraw=not complete)
+
+
+@asynccontextmanager
+async def _silence_limit(first: float, timeout: float, host: Host) -> AsyncIterator[asyncio.Timeout]:
+    """Put off while a model on this machine is computing: other programs can slow it without limit."""
+
+    async def put_off(backend: OnThisMachine) -> None:
+        used, interval = 0.0, timeout / 3
+        while True:
+            await asyncio.sleep(interval)
+            before, used = used, backend.cpu_seconds()
+            if used - before > interval * _WORKING_CPU_SHARE and not silence.expired():
+                silence.reschedule(max(silence.when() or 0, asyncio.get_running_loop().time() + timeout))
+
+    async with asyncio.timeout(first) as silence:
+        watching = (
+            asyncio.create_task(put_off(host.backend)) if isinstance(host.backend, OnThisMachine) else None
+        )
+        try:
+            yield silence
+        finally:
+            if watching:
+                watching.cancel()
 
 
 def _check(call: Call, received: _Received) -> None:

@@ -11,7 +11,7 @@ WorkerError            its message is safe to log: never a prompt, an answer or 
 import json
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from pipeline.messages import Message, Reasoning, ToolCall
 
@@ -83,6 +83,13 @@ class Backend(Protocol):
 
     async def check(self) -> None:
         """Raises WorkerError unless it could answer now. Sends no text."""
+
+
+@runtime_checkable
+class OnThisMachine(Protocol):
+    """A backend whose processes Sluice can watch."""
+
+    def cpu_seconds(self) -> float: ...
 
 
 class WorkerError(Exception):

@@ -69,6 +69,7 @@ async def test_it_answers_refuses_and_is_restarted(monkeypatch):
         with pytest.raises(ToolsUnsupported):
             await text_of(backend, replace(QUESTION, tools=(ToolOffer("look_up", "Looks up", schema),)))
 
+        assert backend.cpu_seconds() > 0
         first = backend.server.pid
         environment = Path(f"/proc/{first}/environ").read_text()
         assert "OLLAMA_NO_CLOUD=1" in environment

@@ -1,6 +1,7 @@
 """How model services really behave, played by fake servers against the whole pipeline."""
 
 import json
+from itertools import count
 
 import pytest
 from pydantic import ValidationError
@@ -236,3 +237,11 @@ async def test_a_budget_stops_a_cloud_worker_that_has_no_prices(open_chat, cloud
 async def test_a_tasks_cost_limit_stops_a_cloud_worker_that_has_no_prices(open_chat, cloud):
     answer = await (await open_chat()).ask("explain TCP", constraints=Constraints(max_cost_usd=0))
     assert (answer.text, cloud.requests) == ("local answer", [])
+
+
+@pytest.mark.parametrize("computing", [True, False])
+async def test_a_model_on_this_machine_is_waited_for_while_it_computes(open_chat, local, computing):
+    local.reply = Reply("at last", delay=3) if computing else Reply(hang=True)
+    chat = await open_chat(workers={"vendor": None, "office": {"timeout_s": 1.5}})
+    chat.sluice.pools["office"].hosts[0].backend.cpu_seconds = count(1, step=int(computing)).__next__
+    assert (await chat.ask("explain TCP")).refusal == (None if computing else "no_worker")

@@ -56,6 +56,9 @@ class EmbeddedBackend:
     async def check(self) -> None:
         await (await self._adapter()).check()
 
+    def cpu_seconds(self) -> float:
+        return self.server.cpu_seconds()
+
     async def preload(self) -> None:
         """A chat with no messages loads the model, with the options that real calls will have."""
         try:

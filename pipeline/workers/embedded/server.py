@@ -43,6 +43,16 @@ class OllamaServer:
             return endpoint
         raise Unreachable("the embedded Ollama does not start")
 
+    def cpu_seconds(self) -> float:
+        """Used by Ollama and its model runners, which share a process group. 0 where there is no /proc."""
+        ticks = 0
+        for file in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError, IndexError):
+                fields = file.read_bytes().rpartition(b") ")[2].split()
+                if int(fields[2]) == self.pid:
+                    ticks += int(fields[11]) + int(fields[12])
+        return ticks / os.sysconf("SC_CLK_TCK")
+
     async def supervise(self) -> NoReturn:
         pause = _FIRST_PAUSE_S
         while True:
