@@ -4,7 +4,7 @@ import asyncio
 
 from bot.logs import log_as_json
 from bot.service import HOW_TO_CONNECT, telegram_token
-from bot.telegram.front import examine_telegram
+from bot.telegram.doctor import examine_telegram
 from config.environment import secret
 from config.section import ConfigError
 from config.settings import Settings

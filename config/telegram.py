@@ -2,12 +2,14 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from config.section import Section
+from config.section import ConfigPath, Section
 
 
 class TelegramSettings(Section):
     api_url: str = Field(default="https://api.telegram.org", pattern=r"^https?://\S+$")
     """The Bot API server's root."""
+    files_dir: ConfigPath | None = None
+    """A self-hosted server's `--dir`, as Sluice sees it. Not needed if it runs with `--local` on this machine."""
     admins: list[PositiveInt] = Field(default_factory=list)
     """User ids that may switch the cloud and admit people."""
     users: list[PositiveInt] = Field(default_factory=list)
@@ -15,7 +17,7 @@ class TelegramSettings(Section):
     merge_wait_seconds: float = Field(default=0.3, ge=0, le=10)
     """How long a message waits for a forward that it may be the comment on."""
     paste_wait_seconds: float = Field(default=1.5, ge=0, le=10)
-    """How long a very long message, a forward or a part of an album waits for the next part."""
+    """How long a long message, a forward or part of an album waits for the next part. A full one waits 5×."""
     edit_seconds: PositiveFloat = 1.2
     """The time between edits of an answer that streams in. In a group it is five times this."""
     sends_per_second: PositiveInt = 30
@@ -23,4 +25,4 @@ class TelegramSettings(Section):
     poll_seconds: int = Field(default=20, ge=1, le=30)
     """How long Telegram may hold a poll that has no news."""
     timeout_seconds: float = Field(default=15, gt=0, le=30)
-    """How long Telegram may stay silent, beyond that, before a call is given up and made again."""
+    """How long Telegram may stay silent, beyond that, before a call is made again. A send waits 5×."""

@@ -25,6 +25,11 @@ def _catalogue(area: str) -> dict[str, dict[str, str]]:
     return tomllib.loads((files("config") / "locales" / f"{area}.toml").read_text(encoding="utf-8"))
 
 
+def has_text(key: str) -> bool:
+    area, name = key.split(".", 1)
+    return name in _catalogue(area)
+
+
 def say(language: Language, key: str, /, **values: object) -> str:
     area, name = key.split(".", 1)
     return _catalogue(area)[name][language].format(**values)

@@ -1,1 +1,1 @@
-"""The Telegram front: poller, reception, lanes, desk, courier. `front.py` joins them."""
+"""The Telegram front: polling, parsing, rendering and sending. `front.py` joins them to `bot.chat`."""

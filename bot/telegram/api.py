@@ -11,20 +11,22 @@ from contextlib import aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from ssl import SSLContext
 from typing import Any
 from urllib.parse import quote
 
 import httpx
-from telegram import error
+from telegram import Bot, error
+from telegram.request import HTTPXRequest
 
-from bot.telegram.connections import Connections
 from config.telegram import TelegramSettings
 
 log = logging.getLogger(__name__)
 Json = dict[str, Any]
 _SENDS_AT_ONCE = 64
-_NICETIES_AT_ONCE = 16
+_OPTIONAL_AT_ONCE = 16
 _OPTIONAL_SECONDS = 5
+_SEND_WAITS_LONGER = 5
 
 
 class ApiError(Exception):
@@ -39,6 +41,10 @@ class Flooded(Unavailable):
     def __init__(self, seconds: float) -> None:
         super().__init__("flood limit")
         self.seconds = seconds
+
+
+class NoResponse(Unavailable):
+    """The call may have taken effect."""
 
 
 class PolledElsewhere(Unavailable):
@@ -90,6 +96,8 @@ def _translated_errors() -> Iterator[None]:
         raise (TokenRefused("token refused") if unauthorized else Rejected("not found")) from None
     except error.Forbidden:
         raise Blocked("forbidden") from None
+    except error.TimedOut:
+        raise NoResponse("timed out") from None
     except error.Conflict:
         raise PolledElsewhere("conflict") from None
     except error.BadRequest as refusal:
@@ -100,24 +108,65 @@ def _translated_errors() -> Iterator[None]:
         raise Unavailable(type(failure).__name__) from None
 
 
-@dataclass(frozen=True)
+class Connections:
+    """Each in a client of its own: httpx's pool walks all its connections on each call, and stalls in a burst."""
+
+    def __init__(self, settings: TelegramSettings, token: str, tls: SSLContext, most: int) -> None:
+        self._root = settings.api_url.rstrip("/")
+        self._seconds = settings.timeout_seconds
+        self._token = token
+        self._tls = tls
+        self._free = asyncio.Semaphore(most)
+        self._all: list[Bot] = []
+        self._idle: list[Bot] = []
+
+    @asynccontextmanager
+    async def borrow(self) -> AsyncIterator[Bot]:
+        """Takes the connection used last, which is the likeliest to be still open."""
+        async with self._free:
+            bot = self._idle.pop() if self._idle else self._add()
+            try:
+                yield bot
+            finally:
+                self._idle.append(bot)
+
+    async def aclose(self) -> None:
+        for bot in self._all:
+            await bot.request.shutdown()
+
+    def _add(self) -> Bot:
+        seconds = self._seconds
+        request = HTTPXRequest(1, seconds, seconds, seconds, seconds, httpx_kwargs={"verify": self._tls})
+        self._all.append(Bot(self._token, f"{self._root}/bot", f"{self._root}/file/bot", request, request))
+        return self._all[-1]
+
+
+@dataclass(frozen=True, repr=False)
 class BotApi:
     """Each kind of call has its own connections, so that none can hold up a /local or an answer."""
 
     polls: Connections
     sends: Connections
-    niceties: Connections
+    optional: Connections
     timeout_seconds: float
+    token: str
 
     async def call(self, method: str, **parameters: object) -> Any:
         """Parameters that are None are left out."""
         return await self._call(self.polls if method == "getUpdates" else self.sends, method, parameters)
 
+    async def send(self, method: str, tries: int = 1, **parameters: object) -> Any:
+        """For a call that shows a message. Repeating one that was only slow would show the message twice.
+
+        So it waits far longer than other calls, and longer still with each of its `tries`.
+        """
+        return await self._call(self.sends, method, parameters, _SEND_WAITS_LONGER * tries)
+
     async def attempt(self, method: str, **parameters: object) -> bool:
-        """For a nicety, which is tried once."""
+        """Tries once, and briefly, a call that may as well fail, such as the typing sign."""
         try:
             async with asyncio.timeout(_OPTIONAL_SECONDS):
-                await self._call(self.niceties, method, parameters)
+                await self._call(self.optional, method, parameters)
         except (ApiError, TimeoutError) as failure:
             log.debug("an optional call failed", extra={"method": method, "error": type(failure).__name__})
             return False
@@ -128,8 +177,8 @@ class BotApi:
             async with self.sends.borrow() as bot:
                 return await bot.request.retrieve(f"{bot.base_file_url}/{quote(file_path)}")
 
-    async def _call(self, connections: Connections, method: str, parameters: Json) -> Any:
-        seconds = self.timeout_seconds + parameters.get("timeout", 0)
+    async def _call(self, connections: Connections, method: str, parameters: Json, timeouts: int = 1) -> Any:
+        seconds = self.timeout_seconds * timeouts + parameters.get("timeout", 0)
         with _translated_errors():
             async with connections.borrow() as bot:
                 return await bot.do_api_request(method, parameters, read_timeout=seconds)
@@ -142,6 +191,6 @@ async def open_api(settings: TelegramSettings, token: str) -> AsyncIterator[BotA
     async with (
         aclosing(connections(1)) as polls,
         aclosing(connections(_SENDS_AT_ONCE)) as sends,
-        aclosing(connections(_NICETIES_AT_ONCE)) as niceties,
+        aclosing(connections(_OPTIONAL_AT_ONCE)) as optional,
     ):
-        yield BotApi(polls, sends, niceties, settings.timeout_seconds)
+        yield BotApi(polls, sends, optional, settings.timeout_seconds, token)

@@ -1,18 +1,19 @@
 """Reads the Bot API's updates."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from telegramify_markdown import utf16_len
 
+from bot.chat.commands.table import COMMAND_PATTERN
+from bot.chat.messages import Document, Incoming, Quoted
+from bot.chat.users import SHARED_IDS
 from bot.telegram.api import Json
-from bot.telegram.incoming import SHARED_IDS, Document, Incoming, Quoted
+from bot.telegram.rendering import MESSAGE_UNITS
+from bot.telegram.rich_text import RichText
 
 WANTED_UPDATES = ["message", "edited_message", "callback_query"]
-# A Chinese keyboard types a full-width slash, and a /local that is not understood sends text out.
-_COMMAND = re.compile(
-    r"\s*[/／]([A-Za-z]\w{0,31})(?:@(\w+))?(?:[.,:!?]?(?:\s+|$)|(?=[^\x00-\x7f]))", re.ASCII
-)
 _REMEMBERED_TEXTS = 10_000
 _GENERAL_TOPIC = 1
 _SERVICE_FIELD = re.compile(
@@ -21,94 +22,123 @@ _SERVICE_FIELD = re.compile(
 )
 
 
+@dataclass(repr=False)
+class Update(Incoming):
+    """An incoming message, with what is needed to tell which others it belongs with."""
+
+    date: int = 0
+    length: int = 0
+    """Of the text as it was sent, in UTF-16 units. 0 for a text that Telegram's limit does not apply to."""
+    typed_command: str = ""
+    """What stood before `text`, in case it proves to be no command."""
+    links: list[str] = field(default_factory=list)
+    """Addresses that hide behind words of the text."""
+    forwarded: bool = False
+    album: str | None = None
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        if "documents" not in fields:
+            # A row that version 0.1 left in the inbox.
+            fields["documents"] = list(filter(None, map(fields.pop, ("quoted_document", "document"))))
+            fields["private_chat"] = fields["chat"] > 0
+            fields |= {name: str(fields[name] or "") for name in ("chat", "user", "thread", "new_chat")}
+        return super().from_fields(fields)
+
+
 class UpdateReader:
     def __init__(self, me: Json) -> None:
         self._id = me.get("id")
         self._username: str = me.get("username", "").lower()
         self._mention = re.compile(rf"(?<!\w)@{re.escape(self._username) or '(?!)'}\b", re.I | re.ASCII)
-        self._text_hashes: dict[tuple[int, int], int] = {}
+        self._text_hashes: dict[tuple[str, int], int] = {}
 
-    def read(self, update: Json) -> Incoming | None:
+    def read(self, raw: Json) -> Update | None:
         """None for what needs no answer."""
-        if query := update.get("callback_query"):
+        if query := raw.get("callback_query"):
             return _press(query)
-        if edited := update.get("edited_message"):
-            incoming = self._message(edited)
-            if incoming and incoming.addressed and incoming.length and self._has_changed(incoming, edited):
-                return replace(_envelope(edited, edited["from"]), kind="edit")
+        if not (message := raw.get("message") or raw.get("edited_message")):
             return None
-        if not (message := update.get("message")):
-            return None
-        incoming = _migration(message) or self._message(message)
-        if incoming and incoming.addressed:
-            self._text_hashes[incoming.chat, incoming.message] = hash(_text(message))
-            if len(self._text_hashes) > _REMEMBERED_TEXTS:
-                del self._text_hashes[next(iter(self._text_hashes))]
-        return incoming
+        update = _migration(message) or self._message(message)
+        if not update or not update.addressed:
+            return update if "message" in raw else None
+        place, text = (update.chat, update.message), _content(message)[0]
+        before, self._text_hashes[place] = self._text_hashes.get(place), hash(text)
+        if len(self._text_hashes) > _REMEMBERED_TEXTS:
+            del self._text_hashes[next(iter(self._text_hashes))]
+        if "message" in raw:
+            return update
+        # Telegram also reports a message's first reaction as an edit.
+        has_changed = "edit_date" in message if before is None else before != hash(text)
+        return (
+            replace(update, kind="edit", date=message.get("edit_date", 0)) if text and has_changed else None
+        )
 
-    def _has_changed(self, incoming: Incoming, edited: Json) -> bool:
-        """Telegram also reports a message's first reaction as an edit."""
-        before = self._text_hashes.get((incoming.chat, incoming.message))
-        return "edit_date" in edited if before is None else before != hash(_text(edited))
-
-    def _message(self, message: Json) -> Incoming | None:
+    def _message(self, message: Json) -> Update | None:
         sender = message.get("from")
         if not sender or any(map(_SERVICE_FIELD.match, message)):
             return None
-        incoming, text = _envelope(message, sender), _text(message)
+        update = _envelope(message, sender)
         if "sender_chat" in message:
-            incoming.user = SHARED_IDS[0]
-        elif sender.get("is_bot") and incoming.user not in SHARED_IDS:
+            update.user = SHARED_IDS[0]
+        elif sender.get("is_bot") and update.user not in SHARED_IDS:
             return None
-        incoming.length, incoming.links = utf16_len(text), _links(message)
-        incoming.album = message.get("media_group_id")
-        incoming.document = _document(message)
-        incoming.unsupported = "text" not in message and not incoming.document
-        replies_to_bot = self._read_quote(message, incoming)
+        text, update.links, has_media = _content(message)
+        update.length = utf16_len(text) if len(text) <= MESSAGE_UNITS and "rich_message" not in message else 0
+        update.album = message.get("media_group_id")
+        is_text = "text" in message or ("rich_message" in message and bool(text))
+        update.unsupported = not is_text and not _documents(message)
+        replies_to_bot = self._read_quote(message, update)
+        quotes_media = bool(update.quoted and not update.quoted.text and not update.documents)
+        update.partly_unsupported = has_media or quotes_media
+        update.documents += _documents(message)
         if origin := message.get("forward_origin"):
             # Someone else's words are material, never a command or a mention.
-            incoming.forwarded, incoming.forwards_answer = True, self._is_me(origin.get("sender_user"))
-            incoming.text, incoming.addressed = text, not incoming.in_group
-            return incoming
+            update.forwarded, update.forwards_answer = True, self._is_me(origin.get("sender_user"))
+            update.text, update.addressed = text, update.private_chat
+            return update
         text, mentions = self._mention.subn("", text)
-        if command := _COMMAND.match(text):
-            if command[2] and self._username and command[2].lower() != self._username:
-                return None
-            incoming.command, text = command[1].lower(), text[command.end() :]
-        incoming.text = text
-        incoming.addressed = bool(not incoming.in_group or command or mentions or replies_to_bot)
-        return incoming
+        command = COMMAND_PATTERN.match(text)
+        if command and command["bot"] and self._username and command["bot"].lower() != self._username:
+            return None
+        if command:
+            update.command, update.typed_command = command["name"].lower(), command[0]
+        update.text = text.removeprefix(update.typed_command)
+        update.addressed = bool(update.private_chat or command or mentions or replies_to_bot)
+        return update
 
-    def _read_quote(self, message: Json, incoming: Incoming) -> bool:
+    def _read_quote(self, message: Json, update: Update) -> bool:
         """Returns whether it replies to the bot."""
         excerpt = message.get("quote", {}).get("text")
         if elsewhere := message.get("external_reply"):
             by_bot = self._is_me(elsewhere.get("origin", {}).get("sender_user"))
-            incoming.quoted, incoming.quoted_document = Quoted(excerpt or "", 0, by_bot), _document(elsewhere)
+            update.quoted, update.documents = Quoted(excerpt or "", 0, by_bot), _documents(elsewhere)
         replied = message.get("reply_to_message")
         # Every message in a topic counts as a reply to the topic's creation.
         if not replied or "forum_topic_created" in replied:
             return False
-        by_bot, text = self._is_me(replied.get("from")), _text(replied)
+        by_bot, (text, links, _) = self._is_me(replied.get("from")), _content(replied)
         forwards_answer = self._is_me(replied.get("forward_origin", {}).get("sender_user"))
-        asked = not incoming.in_group or _COMMAND.match(text) or self._mention.search(text)
-        incoming.quoted_document = _document(replied)
-        text = "\n".join([self._mention.sub("", excerpt or text), *_links(replied)])
-        incoming.quoted = Quoted(text, replied.get("message_id", 0), bool(by_bot or forwards_answer or asked))
+        asked = update.private_chat or COMMAND_PATTERN.match(text) or self._mention.search(text)
+        update.documents = _documents(replied)
+        text = "\n".join([self._mention.sub("", excerpt or text), *links])
+        update.quoted = Quoted(text, replied.get("message_id", 0), bool(by_bot or forwards_answer or asked))
         return by_bot
 
     def _is_me(self, user: Json | None) -> bool:
         return user is not None and user.get("id") == self._id
 
 
-def _envelope(message: Json, sender: Json) -> Incoming:
+def _envelope(message: Json, sender: Json) -> Update:
     # A plain reply thread has an id too, and the General topic's id is refused in a send.
     thread = int(message.get("message_thread_id", 0)) if message.get("is_topic_message") else 0
-    return Incoming(
+    chat = int(message["chat"]["id"])
+    return Update(
         "message",
-        chat=int(message["chat"]["id"]),
-        user=int(sender["id"]),
-        thread=0 if thread == _GENERAL_TOPIC else thread,
+        chat=str(chat),
+        user=str(int(sender["id"])),
+        thread=str(thread) if thread > _GENERAL_TOPIC else "",
+        private_chat=message["chat"].get("type", "private") == "private" and chat > 0,
         message=int(message.get("message_id", 0)),
         date=int(message.get("date", 0)),
         name=" ".join(filter(None, (sender.get("first_name"), sender.get("last_name")))),
@@ -118,32 +148,33 @@ def _envelope(message: Json, sender: Json) -> Incoming:
     )
 
 
-def _press(query: Json) -> Incoming:
+def _press(query: Json) -> Update:
     message = query.get("message") or {"chat": {"id": query["from"]["id"]}}
     action, _, rest = query.get("data", "").partition(":")
     envelope = _envelope(message, query["from"])
     return replace(envelope, kind="press", date=0, command=action, text=rest, query=str(query["id"]))
 
 
-def _migration(message: Json) -> Incoming | None:
+def _migration(message: Json) -> Update | None:
     if new := message.get("migrate_to_chat_id"):
-        return Incoming("migration", message["chat"]["id"], new_chat=new)
+        return Update("migration", str(message["chat"]["id"]), new_chat=str(new))
     if old := message.get("migrate_from_chat_id"):
-        return Incoming("migration", old, new_chat=message["chat"]["id"])
+        return Update("migration", str(old), new_chat=str(message["chat"]["id"]))
     return None
 
 
-def _text(message: Json) -> str:
-    return str(message.get("text") or message.get("caption") or "")
-
-
-def _links(message: Json) -> list[str]:
+def _content(message: Json) -> tuple[str, list[str], bool]:
+    """The text, the addresses behind its links, and whether pictures were left out of it."""
+    if "rich_message" in message:
+        rich = RichText(message["rich_message"])
+        return rich.text, list(dict.fromkeys(rich.links)), rich.has_media
     entities = message.get("entities") or message.get("caption_entities") or ()
-    return list(dict.fromkeys(entity["url"] for entity in entities if entity.get("url")))
+    links = dict.fromkeys(entity["url"] for entity in entities if entity.get("url"))
+    return str(message.get("text") or message.get("caption") or ""), list(links), False
 
 
-def _document(message: Json) -> Document | None:
+def _documents(message: Json) -> list[Document]:
     # An animation fills `document` as well.
     if not (document := message.get("document")) or "animation" in message:
-        return None
-    return Document(document["file_id"], document.get("file_name") or "file", document.get("file_size", 0))
+        return []
+    return [Document(document["file_id"], document.get("file_name") or "file", document.get("file_size", 0))]

@@ -1,8 +1,10 @@
 """One question from the command line."""
 
 import json
+from contextlib import aclosing
 from dataclasses import asdict
 
+from bot.chat.messages import Reply
 from bot.terminal.screen import CHAT, Screen, open_in_terminal
 from config.settings import Settings
 from pipeline.events import Answer
@@ -20,7 +22,17 @@ async def run_ask(settings: Settings, user: str, text: str, worker: str | None, 
             answer = await sluice.responder.answer(request)
             print(json.dumps(_as_json(answer), ensure_ascii=False))
         else:
-            answer = await screen.follow(sluice.responder.handle(request))
+            async with (
+                screen.showing_progress() as show,
+                aclosing(sluice.responder.handle(request)) as events,
+            ):
+                while not isinstance(event := await anext(events), Answer):
+                    show(event)
+            answer = event
+            notes = [*answer.notices, *filter(None, [answer.footer])]
+            screen.show(Reply(CHAT, answer.text, markdown=True, notes=notes))
+            for file in answer.files:
+                screen.show(Reply(CHAT, file.text, file_name=file.name))
     return answer.refusal is None
 
 

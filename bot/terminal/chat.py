@@ -1,118 +1,116 @@
-"""A conversation in the terminal."""
+"""The terminal front: one message at a time, from whoever runs the command."""
 
 import asyncio
+import re
 import sys
 import threading
-from contextlib import suppress
-from typing import cast
+import time
+import uuid
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
 
+from prompt_toolkit import PromptSession
+
+from bot.chat.commands.table import COMMAND_PATTERN
+from bot.chat.context import Context, Front, ShowProgress
+from bot.chat.dispatcher import Dispatcher
+from bot.chat.messages import Button, Entry, Incoming, Reply
+from bot.chat.users import Users
 from bot.terminal.screen import CHAT, Screen, open_in_terminal
 from config.settings import Settings
-from pipeline.request import Button, Mode, Request
-from pipeline.sluice import Sluice
-from pipeline.store.policy import SWITCH_WORDS
+from config.texts import say
 
-_MODES = ("team", "compare", "do", "escalate")
-_YES = ("confirm", "proceed", "escalate", "retry", "fresh")
+_ANSWERS = {"/yes": ("confirm", "proceed", "escalate", "fresh", "retry"), "/no": ("cancel",)}
+_BUTTON_NUMBER = re.compile(r"/([1-9][0-9]?)")
 
 
 async def run_chat(settings: Settings, user: str) -> None:
-    async with open_in_terminal(settings) as sluice:
-        await TerminalChat(sluice, Screen(), user).run()
+    async with open_in_terminal(settings) as sluice, asyncio.TaskGroup() as tasks:
+        front, users = TerminalFront(user), await Users.load(sluice, operator=user)
+        dispatcher = Dispatcher(sluice, users, front, tasks)
+        await sluice.store.conversations.end(CHAT, user)
+        front.screen.print(say(front.screen.language, "terminal.welcome"), "dim")
+        async for line in _typed_lines() if sys.stdin.isatty() else _piped_lines(front.screen):
+            if line in ("/quit", "/exit"):
+                break
+            if line and (incoming := front.read(line)):
+                await dispatcher.handle_now(Entry(uuid.uuid4().hex[:16], time.time(), incoming))
 
 
-async def _read_line() -> str | None:
-    """On a daemon thread, so that Ctrl-C ends the program without waiting for a line."""
-    loop = asyncio.get_running_loop()
-    line: asyncio.Future[str | None] = loop.create_future()
+class TerminalFront(Front):
+    name = "terminal"
+    # A running bot would not notice access being changed from here, and nothing runs while the prompt waits.
+    omitted_commands = ("allow", "deny", "stop", "start")
+
+    def __init__(self, user: str) -> None:
+        self.screen = Screen()
+        self._user = user
+        self._language_tag = self.screen.language
+        self._buttons: list[Button] = []
+
+    def read(self, line: str) -> Incoming | None:
+        """None for a press of a button that is not there."""
+        incoming = Incoming("message", CHAT, self._user, self._user, True, language_tag=self._language_tag)
+        if number := _BUTTON_NUMBER.fullmatch(line):
+            pressed = self._buttons[int(number[1]) - 1 :]
+        elif line in _ANSWERS:
+            pressed = [
+                each
+                for action in _ANSWERS[line]
+                for each in self._buttons
+                if each.data.startswith(f"{action}:")
+            ]
+        else:
+            command = COMMAND_PATTERN.match(line)
+            incoming.command, incoming.text = (
+                (command["name"].lower(), line[command.end() :]) if command else ("", line)
+            )
+            return incoming
+        if not pressed:
+            self.screen.print(say(self.screen.language, "terminal.nothing_offered"))
+            return None
+        incoming.kind = "press"
+        incoming.command, _, incoming.text = pressed[0].data.partition(":")
+        return incoming
+
+    def showing_progress(self, context: Context) -> AbstractAsyncContextManager[ShowProgress]:
+        return self.screen.showing_progress()
+
+    async def deliver(self, context: Context, replies: Sequence[Reply]) -> None:
+        self.screen.language = context.translator.language
+        # Other people's chats cannot be reached from here.
+        shown = list(filter(None, (reply if reply.chat == CHAT else reply.otherwise for reply in replies)))
+        if context.buttons_spent or any(reply.buttons for reply in shown):
+            self._buttons = []
+        for reply in shown:
+            self.screen.show(reply)
+            for row in reply.buttons:
+                numbered = enumerate(row, len(self._buttons) + 1)
+                self.screen.print("   ".join(f"/{number} {each.label}" for number, each in numbered), "cyan")
+                self._buttons += row
+
+
+async def _typed_lines() -> AsyncIterator[str]:
+    """A paste of many lines is one message. Line by line, the rest of a /check would be asked."""
+    session = PromptSession[str]("\n> ")
+    with suppress(EOFError, KeyboardInterrupt):
+        while True:
+            yield (await session.prompt_async()).strip()
+
+
+async def _piped_lines(screen: Screen) -> AsyncIterator[str]:
+    """Read on a daemon thread, so that Ctrl-C ends the program without waiting for a line."""
+    loop, lines = asyncio.get_running_loop(), asyncio.Queue[str | None]()
 
     def read() -> None:
-        text = None
-        with suppress(EOFError):
-            text = input("\n> ")
         with suppress(RuntimeError):
-            loop.call_soon_threadsafe(line.set_result, text)
+            try:
+                for line in sys.stdin:
+                    loop.call_soon_threadsafe(lines.put_nowait, line.strip())
+            finally:
+                loop.call_soon_threadsafe(lines.put_nowait, None)
 
     threading.Thread(target=read, daemon=True).start()
-    return await line
-
-
-class TerminalChat:
-    def __init__(self, sluice: Sluice, screen: Screen, user: str) -> None:
-        self._sluice = sluice
-        self._screen = screen
-        self._user = user
-        self._worker: str | None = None
-        self._offered: tuple[Button, ...] = ()
-
-    async def run(self) -> None:
-        await self._sluice.store.conversations.end(CHAT, self._user)
-        self._screen.print(self._screen.say("welcome"), "dim")
-        while (line := await _read_line()) is not None and line.strip() not in ("/quit", "/exit"):
-            if not sys.stdin.isatty():
-                self._screen.print(line)
-            if line.strip():
-                await self._take(line.strip())
-
-    async def _take(self, line: str) -> None:
-        word, _, rest = line.partition(" ")
-        command = word[1:] if word.startswith("/") and word[1:].isalpha() else None
-        if command is None:
-            await self._ask(line)
-        elif command in _MODES:
-            await self._ask(rest, cast(Mode, command))
-        elif command in ("yes", "no"):
-            await self._press(_YES if command == "yes" else ("cancel",))
-        else:
-            self._screen.print(await self._command(command, rest.strip()))
-
-    async def _ask(self, text: str, mode: Mode = "auto", press: Button | None = None) -> None:
-        language = self._screen.language
-        request = Request(
-            CHAT,
-            self._user,
-            text,
-            self._user,
-            language,
-            private_chat=True,
-            mode=mode,
-            press=press,
-            worker=self._worker,
-        )
-        self._offered = (await self._screen.follow(self._sluice.responder.handle(request))).buttons
-        for button in self._offered:
-            self._screen.print(self._screen.say(f"button_{button.kind}"), "cyan")
-
-    async def _press(self, kinds: tuple[str, ...]) -> None:
-        if button := next((button for button in self._offered if button.kind in kinds), None):
-            await self._ask("", press=button)
-        else:
-            self._screen.print(self._screen.say("nothing_offered"))
-
-    async def _command(self, command: str, rest: str) -> str:
-        explain, store, language = self._sluice.explain, self._sluice.store, self._screen.language
-        match command, rest:
-            case "why", _:
-                return await explain.why(CHAT, self._user, self._user, language)
-            case "check", text if text:
-                return await explain.check(CHAT, text, language)
-            case "usage", _:
-                return await explain.usage(CHAT, self._user, language, company=True)
-            case "new", _:
-                await store.conversations.end(CHAT, self._user)
-                return self._screen.say("new")
-            case "forget", _:
-                await store.erasure.forget(CHAT, by=self._user)
-                return self._screen.say("forgotten")
-            case "model", name if name == "auto" or name in self._sluice.pools:
-                self._worker = None if name == "auto" else name
-                return self._screen.say("model", name=name)
-            case "cloud", word if word in SWITCH_WORDS:
-                await store.policy.set_switch(CHAT, SWITCH_WORDS[word], by=self._user)
-            case "local", "" | "on":
-                await store.policy.hold_local(CHAT, self._user)
-            case "local", "off":
-                await store.policy.release_local(CHAT, self._user)
-            case _ if command not in ("status", "model"):
-                return self._screen.say("help")
-        return await explain.status(CHAT, self._user, language)
+    while (line := await lines.get()) is not None:
+        screen.print(f"\n> {line}")
+        yield line

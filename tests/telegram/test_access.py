@@ -1,6 +1,6 @@
 """Closed by default."""
 
-from bot.telegram.incoming import SHARED_IDS
+from bot.chat.users import SHARED_IDS
 from pipeline.store.ledger import POLICY, Filter
 from tests.telegram.harness import ADMIN, ANNA, BEN, GROUP, STRANGER, keys
 
@@ -82,9 +82,9 @@ async def test_a_group_needs_an_admin_and_each_member_needs_access(bot, cloud):
 
 
 async def test_an_id_that_many_share_is_never_authorised(open_bot, cloud):
-    bot = await open_bot({"admins": [ADMIN, *SHARED_IDS]})
+    bot = await open_bot({"admins": [ADMIN, *map(int, SHARED_IDS)]})
     await bot.enable_group()
-    for shared in SHARED_IDS:
+    for shared in map(int, SHARED_IDS):
         assert "cannot tell who" in await bot.says(shared, "/ask hello", chat=GROUP)
     assert "cannot tell who" in await bot.says(ADMIN, "/cloud off", chat=GROUP, sender_chat={"id": GROUP})
     assert not cloud.requests

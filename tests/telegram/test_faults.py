@@ -8,7 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from bot.telegram.front import examine_telegram, run_telegram
+from bot.telegram.doctor import examine_telegram
+from bot.telegram.front import run_telegram
 from bot.telegram.poller import POLLED_ELSEWHERE
 from config.section import ConfigError
 from tests.fakes.model import Reply
@@ -176,7 +177,7 @@ async def test_a_message_that_crashes_the_handler_is_set_aside_after_three_tries
 async def test_a_message_that_keeps_ending_the_process_is_set_aside_and_a_bystander_is_not(
     bot, telegram, cloud, monkeypatch
 ):
-    monkeypatch.setattr("bot.telegram.desk._CALM_SECONDS", 0)
+    monkeypatch.setattr("bot.chat.dispatcher._SUSPECT_WAIT_SECONDS", 0)
 
     def times_asked(words):
         return sum(last_question(body) == words for body in cloud.requests)
@@ -194,7 +195,7 @@ async def test_a_message_that_keeps_ending_the_process_is_set_aside_and_a_bystan
 
 
 async def test_restarts_in_quick_succession_set_nothing_aside(bot, telegram, cloud, monkeypatch):
-    monkeypatch.setattr("bot.telegram.desk._CALM_SECONDS", 3600)
+    monkeypatch.setattr("bot.chat.dispatcher._SUSPECT_WAIT_SECONDS", 3600)
     cloud.reply = Reply(hang=True)
     telegram.say(ANNA, "innocent")
     for restart in range(1, 13):
@@ -202,7 +203,7 @@ async def test_restarts_in_quick_succession_set_nothing_aside(bot, telegram, clo
         await bot.ask(BEN, "/status")
         await bot.restart()
     await bot.stop()
-    monkeypatch.setattr("bot.telegram.desk._CALM_SECONDS", 0)
+    monkeypatch.setattr("bot.chat.dispatcher._SUSPECT_WAIT_SECONDS", 0)
     cloud.reply = "cloud answer"
     bot.start()
     await bot.settle()

@@ -2,8 +2,10 @@ import re
 
 import pytest
 
-from bot.telegram.menus import ADMIN_COMMANDS
+from bot.chat.commands.table import COMMANDS
 from tests.telegram.harness import ADMIN, ANNA, BEN, STRANGER, eventually, keys
+
+ADMIN_COMMANDS = [name for name, route in COMMANDS.items() if route.admin]
 
 
 async def menu_of(telegram, user, words):

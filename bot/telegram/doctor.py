@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from bot.chat.users import SHARED_IDS
 from bot.telegram.api import ApiError, Json, Rejected, TokenRefused, open_api
-from bot.telegram.incoming import SHARED_IDS
 from bot.telegram.poller import BAD_TOKEN
 from config.settings import Settings
 
@@ -36,7 +36,7 @@ def _privacy(me: Json) -> tuple[bool, str]:
 
 
 def _admins(admins: list[int]) -> tuple[bool, str]:
-    if shared := [admin for admin in admins if admin in SHARED_IDS]:
+    if shared := [admin for admin in admins if str(admin) in SHARED_IDS]:
         return (
             False,
             f"Telegram: {shared[0]} is an id that many people share. Take it out of `telegram.admins`.",

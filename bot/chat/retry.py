@@ -1,4 +1,4 @@
-"""Waiting out faults that pass."""
+"""Retrying after faults that pass."""
 
 import asyncio
 import logging
@@ -12,15 +12,15 @@ T = TypeVar("T")
 
 
 def back_off(longest: float) -> Iterator[float]:
+    """The seconds to wait before each retry."""
     seconds = 0.1
     while True:
         yield seconds
         seconds = min(seconds * 2, longest)
 
 
-async def when_store_allows(
-    work: Callable[[], Awaitable[T]], on_wait: Callable[[], None] = lambda: None
-) -> T:
+async def retry_store(work: Callable[[], Awaitable[T]], on_wait: Callable[[], None] = lambda: None) -> T:
+    """Repeats `work` for as long as the database is locked or its disk is full."""
     waits, told = back_off(5), False
     while True:
         try:

@@ -1,46 +1,44 @@
-"""One message or file on its way to a chat."""
+"""A reply as the Telegram messages that it takes, each as the outbox stores it."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 from telegram import InputFile
 
+from bot.chat.context import Context
+from bot.chat.messages import ButtonRows, Reply
 from bot.telegram.api import Json
-from bot.telegram.rendering import Formatted, split
+from bot.telegram.rendering import MESSAGE_UNITS, Formatted, is_plain, render, split
+from pipeline.text import off_loop_if_long
 
-
-class Key(NamedTuple):
-    """A button under a message."""
-
-    label: str
-    data: str
-
-
-Keyboard = Sequence[Sequence[Key]]
+LONGEST_IN_MESSAGES = 3 * MESSAGE_UNITS
 
 
 @dataclass(frozen=True, repr=False)
-class Letter:
+class Outgoing:
+    """One message or file. Its fields mean what those of `Reply` do."""
+
     chat: int
     text: str = ""
     thread: int = 0
     reply_to: int = 0
     replaces: int | None = None
-    """The message that it is written over."""
     entities: list[Json] = field(default_factory=list)
-    keyboard: Keyboard = ()
+    keyboard: ButtonRows = ()
     file_name: str | None = None
-    """Makes the text a file's content."""
     trace: str | None = None
-    """The turn that it belongs to."""
-    then: "Letter | None" = None
-    otherwise: "Letter | None" = None
-    """Sent if this one cannot be delivered, as `then` is if it can."""
+    then: "Outgoing | None" = None
+    otherwise: "Outgoing | None" = None
 
-    def saying(self, whole: Formatted, keyboard: Keyboard = ()) -> list[Self]:
-        """As many letters to this address as the text needs, with the buttons under the last."""
+    @classmethod
+    def to(cls, reply: Reply) -> Self:
+        """An empty message with the reply's address."""
+        thread = int(reply.thread or 0)
+        return cls(int(reply.chat), "", thread, reply.reply_to, reply.replaces, trace=reply.trace)
+
+    def saying(self, whole: Formatted, keyboard: ButtonRows = ()) -> list[Self]:
+        """As many messages to this address as the text needs, with the buttons under the last."""
         pieces = split(whole)
         return [
             replace(
@@ -54,7 +52,7 @@ class Letter:
         ]
 
     def simpler(self) -> Self | None:
-        """What to try when Telegram rejects this letter."""
+        """What to try when Telegram rejects this message."""
         if self.entities:
             return replace(self, entities=[])
         if self.replaces:
@@ -100,3 +98,29 @@ class Letter:
     def _from(cls, fields: Json) -> Self:
         sequels: Json = {name: fields[name] and cls._from(fields[name]) for name in ("then", "otherwise")}
         return cls(**fields | sequels)
+
+
+async def as_outgoing(context: Context, reply: Reply) -> list[Outgoing]:
+    to = Outgoing.to(reply)
+    if reply.file_name:
+        return [replace(to, text=reply.text, file_name=reply.file_name)]
+    if len(reply.text) > LONGEST_IN_MESSAGES:
+        text = Formatted(context.translator.say("in_file"))
+        name = "answer.md" if reply.markdown else "sluice.txt"
+        files = [replace(to, replaces=None, text=reply.text, file_name=name)]
+    else:
+        text, files = await _formatted(context, reply), []
+    if reply.notes:
+        text = text.followed_by("\n".join(reply.notes), "italic")
+    first, *rest = to.saying(text, reply.buttons) + files
+    then, otherwise = [
+        (await as_outgoing(context, each))[0] if each else None for each in (reply.then, reply.otherwise)
+    ]
+    return [replace(first, then=then, otherwise=otherwise), *rest]
+
+
+async def _formatted(context: Context, reply: Reply) -> Formatted:
+    if not reply.markdown or is_plain(reply.text):
+        return Formatted(reply.text.strip())
+    translator = await context.with_vault(context.translator, reply.trace or "")
+    return await off_loop_if_long(lambda text: render(text, translator.redact), reply.text)

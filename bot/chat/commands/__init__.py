@@ -1,0 +1,1 @@
+"""The handlers of commands and buttons. `table.py` lists them all."""

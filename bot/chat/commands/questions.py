@@ -1,0 +1,193 @@
+"""Questions, and the presses that stand for one: from the message to the pipeline's answer as replies."""
+
+import asyncio
+import re
+from contextlib import aclosing
+from dataclasses import replace
+from typing import cast, get_args
+
+from bot.chat.context import Context, ShowProgress
+from bot.chat.messages import FIXED_TEXT, NO_TURN, Button, ButtonRows, Reply
+from pipeline import request as pipeline
+from pipeline.events import Answer, Notification, Partial
+from pipeline.files.reader import read_attachment
+from pipeline.request import ButtonKind, Mode, Quote, Refusal, Request
+
+PIPELINE_BUTTONS: tuple[str, ...] = get_args(ButtonKind)
+_NEED_A_QUESTION = ("ask", "team", "compare")
+_CONFIRMATIONS = ("confirm", "cancel")
+_PRESSED_ONCE = (*_CONFIRMATIONS, "proceed", "escalate")
+_REFERENCE = re.compile(r"[\w-]{1,32}", re.ASCII)
+
+
+async def ask(context: Context) -> list[Reply]:
+    incoming = context.incoming
+    if incoming.unsupported:
+        return context.reply("unsupported")
+    mode = cast(Mode, incoming.command if incoming.command in get_args(Mode) else "auto")
+    request = replace(_request(context), text=incoming.text, quote=await _quote(context), mode=mode)
+    # A tap in Telegram's menu sends the command at once, with nothing after it.
+    if incoming.command in _NEED_A_QUESTION and not (request.text or request.quote or incoming.documents):
+        return context.reply_fixed(context.translator.say("question_missing", command=incoming.command))
+    if incoming.unfinished:
+        request = replace(request, quote=Quote(request.quote.text if request.quote else "", NO_TURN))
+    return await _respond(context, request)
+
+
+async def press(context: Context) -> list[Reply]:
+    """The pipeline checks that the button is real, and the presser's own."""
+    if not _REFERENCE.fullmatch(context.incoming.text):
+        return context.reply("reply.stale_button")
+    button = pipeline.Button(cast(ButtonKind, context.incoming.command), context.incoming.text)
+    return await _respond(context, replace(_request(context), press=button))
+
+
+async def check(context: Context) -> list[Reply]:
+    incoming, limits = context.incoming, context.sluice.settings.limits
+    quote, translator = await _quote(context), context.translator
+    try:
+        attachments = await context.front.fetch(context)
+        files = [f"{each.name}\n{await read_attachment(each, limits)}" for each in attachments]
+    except Refusal as refusal:
+        return [replace(context.here, text=translator.say(refusal.reason, **refusal.values), markdown=True)]
+    if not (text := "\n\n".join(filter(None, [quote.text if quote else "", *files, incoming.text]))):
+        return context.reply("check_usage")
+    shown = await context.sluice.explain.check(incoming.chat, text, translator.language)
+    notes = [translator.say("checked_as_rest")] if incoming.continues else []
+    return context.with_note_to_group([replace(context.privately, text=shown, notes=notes)])
+
+
+async def stop(context: Context) -> list[Reply]:
+    """/stop ends all that its sender has waiting here; the button ends one answer."""
+    incoming = context.incoming
+    own = [
+        entry
+        for entry in context.queues.from_same_sender(incoming)
+        if entry.received_at < context.entry.received_at
+        and (incoming.kind != "press" or entry.trace == incoming.text)
+    ]
+    for entry in own:
+        entry.stop.set()
+    return [] if own else context.decline("nothing_to_stop")
+
+
+def _request(context: Context) -> Request:
+    incoming = context.incoming
+    worker = context.users.preference(incoming.user, "model")
+    return Request(
+        incoming.chat,
+        incoming.user,
+        thread=incoming.thread,
+        language=context.translator.language,
+        private_chat=incoming.private_chat,
+        worker=worker if worker in context.sluice.pools else None,
+        trace=context.entry.trace,
+        received_at=context.entry.received_at,
+    )
+
+
+async def _quote(context: Context) -> Quote | None:
+    """What was replied to and what was forwarded, with the turn whose level they hand on."""
+    incoming, turns = context.incoming, context.store.message_turns
+    texts, trace = [], None
+    if quoted := incoming.quoted:
+        trace = await turns.trace_of(incoming.chat, quoted.message)
+        if trace == FIXED_TEXT:
+            trace = None
+        else:
+            trace = trace or (NO_TURN if quoted.was_a_turn else None)
+            # With no text, a quote would not hand on the level of its turn's context.
+            texts.append(quoted.text or "…")
+    if incoming.continues and not incoming.asks_again:
+        # A part that came late is as private as the part before it. One quote cannot name two turns.
+        trace = (not quoted and await turns.trace_of(incoming.chat, incoming.continues)) or NO_TURN
+    texts += filter(None, [incoming.forwarded_text])
+    if incoming.forwards_answer:
+        trace = NO_TURN
+    return Quote("\n\n".join(texts), trace) if texts or trace else None
+
+
+async def _respond(context: Context, request: Request) -> list[Reply]:
+    """Runs the request until it is answered or stopped."""
+    if context.entry.stop.is_set():
+        return context.reply("stopped")
+    so_far = ""
+
+    async def follow(show: ShowProgress) -> Answer:
+        nonlocal so_far
+        whole = replace(request, attachments=await context.front.fetch(context))
+        async with aclosing(context.sluice.responder.handle(whole)) as events:
+            while not isinstance(event := await anext(events), Answer):
+                so_far = event.text if isinstance(event, Partial) else ""
+                show(event)
+        return event
+
+    async with context.front.showing_progress(context) as show:
+        work, stopped = asyncio.create_task(follow(show)), asyncio.create_task(context.entry.stop.wait())
+        try:
+            await asyncio.wait([work, stopped], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            work.cancel()
+            stopped.cancel()
+            await asyncio.gather(work, stopped, return_exceptions=True)
+    if work.cancelled():
+        return await _stopped_replies(context, so_far)
+    try:
+        return _answer_replies(context, work.result())
+    except Refusal as refusal:
+        return context.reply(refusal.reason, (), **refusal.values)
+
+
+async def _stopped_replies(context: Context, so_far: str) -> list[Reply]:
+    trace, translator = context.entry.trace, context.translator
+    repeatable = _may_repeat(context) and await context.store.conversations.find(trace)
+    buttons = [[translator.button("retry", f"retry:{trace}")]] if repeatable else []
+    notes = [translator.say("stopped")]
+    return [replace(context.here, text=so_far, markdown=True, notes=notes, buttons=buttons, trace=trace)]
+
+
+def _answer_replies(context: Context, answer: Answer) -> list[Reply]:
+    incoming = context.incoming
+    leaves_group = answer.private and not incoming.private_chat
+    to = replace(context.privately if leaves_group else context.here, trace=answer.trace.id)
+    buttons = _buttons(context, answer)
+    # A turn is asked again in the chat that it was asked in, so those buttons stay in the group.
+    for_group = [each for each in buttons if leaves_group and not each.data.startswith(_CONFIRMATIONS)]
+    notes: list[str] = list(answer.notices)
+    if incoming.partly_unsupported and not answer.refusal:
+        notes.append(context.translator.say("partly_unsupported"))
+    notes += filter(None, [answer.footer])
+    rows = _in_rows([each for each in buttons if each not in for_group])
+    replies = [replace(to, text=answer.text, markdown=True, notes=notes, buttons=rows)]
+    replies += [replace(to, replaces=None, text=file.text, file_name=file.name) for file in answer.files]
+    if leaves_group:
+        replies = context.with_note_to_group(replies, _in_rows(for_group))
+    context.buttons_spent = (
+        incoming.kind == "press" and incoming.command in _PRESSED_ONCE and not answer.refusal
+    )
+    return replies + [_notification(context, each) for each in answer.notifications]
+
+
+def _may_repeat(context: Context) -> bool:
+    return context.incoming.kind != "press" or context.incoming.command not in (*_CONFIRMATIONS, "escalate")
+
+
+def _buttons(context: Context, answer: Answer) -> list[Button]:
+    """Those that the pipeline offers and, under a model's finished answer, Retry and Wrong level?"""
+    actions: list[tuple[str, str]] = [(each.kind, each.ref) for each in answer.buttons]
+    awaits_press = any(action in _PRESSED_ONCE for action, _ in actions)
+    if answer.trace.worker and not answer.refusal and not awaits_press and _may_repeat(context):
+        actions += [("retry", answer.trace.id), ("wrong", answer.trace.id)]
+    return [context.translator.button(action, f"{action}:{argument}") for action, argument in actions]
+
+
+def _in_rows(buttons: list[Button]) -> ButtonRows:
+    """Two to a row. An odd one comes first, alone."""
+    odd = len(buttons) % 2
+    return [buttons[:odd]] * odd + [buttons[start : start + 2] for start in range(odd, len(buttons), 2)]
+
+
+def _notification(context: Context, notification: Notification) -> Reply:
+    failed = replace(context.privately, text=context.translator.say("notification_failed"), replaces=None)
+    admitted = context.users.admits(notification.user)
+    return Reply(notification.user, notification.text, otherwise=failed) if admitted else failed

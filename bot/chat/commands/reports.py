@@ -1,0 +1,121 @@
+"""Reports of a wrong level, and the glossary that admins build from them."""
+
+import asyncio
+from dataclasses import replace
+
+from bot.chat.context import Context
+from bot.chat.messages import Reply
+from bot.chat.translator import Translator, Verbatim
+from pipeline.guard.glossary import GlossaryError
+from pipeline.guard.verdict import Level
+from pipeline.reports import Report
+
+_REPORTS_SHOWN = 5
+_EXCERPT_CHARACTERS = 1000
+_KINDS = ("customer", "employee", "project", "allow")
+
+
+async def wrong(context: Context) -> list[Reply]:
+    if (found := await context.store.conversations.find(context.incoming.text)) is None:
+        return context.decline("reply.stale_button")
+    if (turn := found[1]).user != context.incoming.user:
+        return context.decline("reply.not_your_button")
+    others = [level.name for level in sorted(Level, reverse=True) if level is not turn.own_level]
+    rows = [[context.translator.button(f"level_{name}", f"report:{name}:{turn.trace}")] for name in others]
+    return context.reply("report_choose", rows, level=turn.own_level.name)
+
+
+async def report(context: Context) -> list[Reply]:
+    level, _, trace = context.incoming.text.partition(":")
+    filed = level in Level.__members__ and await context.sluice.reports.file(
+        trace, context.incoming.user, Level[level]
+    )
+    if not filed:
+        return context.decline("reply.stale_button")
+    replies = context.rewrite("report_filed")
+    for admin in context.users.admins:
+        replies.append(await _card(context, Reply(admin), await context.translator_for(admin), filed))
+    return replies
+
+
+async def reports(context: Context) -> list[Reply]:
+    if not (pending := await context.sluice.reports.pending()):
+        return context.reply("no_reports")
+    shown = pending[:_REPORTS_SHOWN]
+    replies = context.reply_privately(context.translator.say("reports", shown=len(shown), count=len(pending)))
+    for each in shown:
+        replies.append(await _card(context, context.privately, context.translator, each))
+    return replies
+
+
+async def settle(context: Context) -> list[Reply]:
+    choice, _, trace = context.incoming.text.partition(":")
+    if (found := await context.sluice.reports.get(trace)) is None:
+        return context.rewrite("report_gone")
+    if choice == "case":
+        await context.sluice.reports.to_case(trace, by=context.incoming.user)
+        return context.rewrite("report_case")
+    if choice == "dismiss":
+        await context.sluice.reports.close(trace, "dismissed", by=context.incoming.user)
+        return context.rewrite("report_dismissed")
+    if (suggestion := _suggestions(found).get(choice)) is None:
+        return context.decline("reply.stale_button")
+    try:
+        await context.sluice.reports.to_glossary(trace, *suggestion, by=context.incoming.user)
+    except GlossaryError as error:
+        return context.reply("glossary_failed", problem=error)
+    return context.rewrite("glossary_added", kind=_kind_name(context.translator, suggestion[1]))
+
+
+async def glossary(context: Context) -> list[Reply]:
+    terms, ledger = context.sluice.guard.scanner.glossary, context.store.ledger
+    if context.incoming.documents:
+        return context.reply("glossary_no_upload")
+    try:
+        match context.incoming.text.split():
+            case ["add", kind, *words] if kind.lower() in _KINDS and words:
+                term, *aliases = (name.strip() for name in " ".join(words).split("|"))
+                await asyncio.to_thread(terms.add, term, kind.lower(), aliases)
+                await ledger.record_change("glossary_add", by=context.incoming.user, kind=kind.lower())
+                return context.reply("glossary_added", kind=_kind_name(context.translator, kind.lower()))
+            case ["remove", *words] if words:
+                if not await asyncio.to_thread(terms.remove, " ".join(words)):
+                    return context.reply("glossary_unlisted")
+                await ledger.record_change("glossary_remove", by=context.incoming.user)
+                return context.reply("glossary_removed")
+    except GlossaryError as error:
+        return context.reply("glossary_failed", problem=error)
+    return context.reply("glossary_usage", count=len(terms))
+
+
+def _kind_name(translator: Translator, kind: str) -> str:
+    return translator.say(f"admin.term_{kind}").lower()
+
+
+def _suggestions(report: Report) -> dict[str, tuple[str, str]]:
+    """By a name that holds the wanted level, so that a button of an earlier filing matches nothing."""
+    return {f"{report.wanted.name}{place}": each for place, each in enumerate(report.suggestions)}
+
+
+async def _card(context: Context, to: Reply, translator: Translator, report: Report) -> Reply:
+    translator = await context.with_vault(translator, report.trace)
+    excerpt = report.text[:_EXCERPT_CHARACTERS] + ("…" if len(report.text) > _EXCERPT_CHARACTERS else "")
+    text = translator.say(
+        "report",
+        user=Verbatim(report.user),
+        level=report.level.name,
+        wanted=report.wanted.name,
+        text=Verbatim(excerpt),
+    )
+    rows = [
+        [
+            translator.button(
+                "suggestion", f"settle:{name}:{report.trace}", term=term, kind=_kind_name(translator, kind)
+            )
+        ]
+        for name, (term, kind) in _suggestions(report).items()
+    ]
+    rows.append(
+        [translator.button(choice, f"settle:{choice}:{report.trace}") for choice in ("case", "dismiss")]
+    )
+    return replace(to, replaces=None, text=text, buttons=rows)
