@@ -9,7 +9,7 @@ class TelegramSettings(Section):
     api_url: str = Field(default="https://api.telegram.org", pattern=r"^https?://\S+$")
     """The Bot API server's root."""
     files_dir: ConfigPath | None = None
-    """A self-hosted server's `--dir`, as Sluice sees it. Not needed if it runs with `--local` on this machine."""
+    """A self-hosted server's `--dir`, as Sluice sees it. Not needed if it runs here with `--local`."""
     admins: list[PositiveInt] = Field(default_factory=list)
     """User ids that may switch the cloud and admit people."""
     users: list[PositiveInt] = Field(default_factory=list)

@@ -82,10 +82,10 @@ class Incoming:
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
-        documents = [Document(**each) for each in fields["documents"]]
-        return cls(
-            **fields | {"documents": documents, "quoted": fields["quoted"] and Quoted(**fields["quoted"])}
-        )
+        incoming = cls(**fields)
+        incoming.documents = [Document(**each) for each in fields["documents"]]
+        incoming.quoted = fields["quoted"] and Quoted(**fields["quoted"])
+        return incoming
 
 
 @dataclass(eq=False, repr=False)

@@ -109,7 +109,7 @@ def _translated_errors() -> Iterator[None]:
 
 
 class Connections:
-    """Each in a client of its own: httpx's pool walks all its connections on each call, and stalls in a burst."""
+    """Each in a client of its own: httpx's pool walks all its connections on each call, which is slow."""
 
     def __init__(self, settings: TelegramSettings, token: str, tls: SSLContext, most: int) -> None:
         self._root = settings.api_url.rstrip("/")

@@ -16,6 +16,7 @@ from bot.chat.commands.table import COMMANDS, is_question
 from bot.chat.messages import Entry
 from bot.chat.queues import ChatQueues
 from bot.chat.users import Users
+from bot.telegram.api import Json
 from bot.telegram.rendering import MESSAGE_UNITS
 from bot.telegram.updates import Update
 from pipeline.guard.scanner import Scanner
@@ -55,7 +56,7 @@ class Pastes:
             if last and is_question(last.command) and (update.command == "retry" or not _is_full(last)):
                 self._latest[sender] = None
             return True
-        digest = self._sluice.store.inbox.trace_for(update.text.strip())
+        digest = self._sluice.store.inbox.trace_for(ascii(update.text.strip()))
         # Sending the very text that was just checked is asking it.
         if last and _continues(last, update) and (last.command, last.text) != ("check", digest):
             update.continues, update.text = last.message, update.typed_command + update.text
@@ -64,7 +65,7 @@ class Pastes:
             digest = ""
         # An album's caption, or the mention in a long paste, may be on any of its parts.
         keep = bool(update.addressed or update.continues or update.album or _may_be_cut(update))
-        link = {name: getattr(update, name) for name in _LINK_FIELDS} | {"text": digest}
+        link: Json = {name: getattr(update, name) for name in _LINK_FIELDS} | {"text": digest}
         self._latest[sender] = Update("message", update.chat, **link) if keep else None
         return keep
 
