@@ -67,8 +67,8 @@ class Context:
     """All of them as one message."""
     toast: str | None = None
     """Shown for a moment to whoever pressed a button."""
-    buttons_spent: bool = False
-    """The pressed message's buttons have done their job, and should go."""
+    spent_message: int | None = None
+    """The id of a message whose buttons no longer work, and should go."""
 
     @property
     def entry(self) -> Entry:
@@ -98,7 +98,7 @@ class Context:
     def here(self) -> Reply:
         """An empty reply to where the message came from."""
         incoming = self.incoming
-        reply_to = 0 if incoming.private_chat else incoming.message
+        reply_to = 0 if incoming.private_chat or incoming.sent_in else incoming.message
         return Reply(incoming.chat, thread=incoming.thread, reply_to=reply_to, replaces=self.entry.draft)
 
     @property
@@ -118,7 +118,7 @@ class Context:
 
     def with_note_to_group(self, private: list[Reply], buttons: ButtonRows = ()) -> list[Reply]:
         """Tells a group that the answer went to the asker alone, or that it could not."""
-        if self.incoming.private_chat:
+        if self.incoming.private_chat or (self.incoming.sent_in and not buttons and not self.entry.draft):
             return private
         (sent,), (unsent,) = self.reply("sent_privately", buttons), self.reply("cannot_write_privately")
         return [replace(private[0], then=sent, otherwise=unsent), *private[1:]]

@@ -6,11 +6,13 @@ import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 
 from bot.chat.commands.access import ID, refuse_stranger
 from bot.chat.commands.table import route_of
 from bot.chat.context import Context, Front
 from bot.chat.messages import Entry, Incoming, Reply
+from bot.chat.previews import redirect_to_group
 from bot.chat.queues import ChatQueues, RateLimit
 from bot.chat.retry import retry_store
 from bot.chat.translator import Verbatim
@@ -51,7 +53,10 @@ class Dispatcher:
         """Returns once they are on disk. An entry whose trace was accepted before is ignored."""
         if not (entries := [screened for entry in entries if (screened := self._screen(entry))]):
             return
-        name = self._front.name
+        name, store = self._front.name, self._sluice.store
+        for entry in entries:
+            redirect = partial(redirect_to_group, entry.incoming, store, self._users)
+            entry.incoming = await retry_store(redirect, on_wait)
         rows = [Received(e.trace, e.incoming.chat, e.received_at, e.incoming.dumps(name)) for e in entries]
         async with self._queues.paused:
             new = await retry_store(lambda: self._inbox.accept(rows), on_wait)

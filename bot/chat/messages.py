@@ -32,6 +32,8 @@ class Quoted:
     """0 for a message of another chat."""
     was_a_turn: bool
     """The bot wrote it, or was asked it."""
+    file_id: str = ""
+    """Of its document, which is among those of the reply."""
 
 
 @dataclass(repr=False)
@@ -74,8 +76,16 @@ class Incoming:
     """A further part may still be on its way."""
     query: str = ""
     """The id by which a press is acknowledged. Empty once that is done."""
+    sent_in: str = ""
+    """The private chat that it came from, if it is about a group's hand-over and `chat` is that group."""
+    preview: str = ""
+    """The trace of that hand-over."""
     new_chat: str = ""
     """For a migration: the chat's new id."""
+
+    @property
+    def own_documents(self) -> list[Document]:
+        return [each for each in self.documents if not self.quoted or each.file_id != self.quoted.file_id]
 
     def dumps(self, front: str) -> str:
         return json.dumps(asdict(self) | {"front": front}, ensure_ascii=False)
@@ -120,6 +130,8 @@ class Reply:
     chat: str
     text: str = ""
     markdown: bool = False
+    preview: str = ""
+    """Exactly what a hand-over would send. It is shown whole after the text, with its placeholders marked."""
     notes: Sequence[str] = ()
     """Lines of small print under the text."""
     buttons: ButtonRows = ()

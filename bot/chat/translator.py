@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from bot.chat.messages import Button
 from config.texts import Language, has_text, say
-from pipeline.guard.vault import Vault
 from pipeline.events import Relayed
+from pipeline.guard.vault import Vault
 from pipeline.policy.relay import RelayGate
 
 _FIRST_STAND_IN = 0xFDE0

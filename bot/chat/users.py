@@ -94,7 +94,7 @@ class Users:
 
     async def remember(self, incoming: Incoming) -> None:
         """Stores the names by which admins know a chat, and colleagues a person."""
-        if incoming.user == self._operator:
+        if incoming.user == self._operator or incoming.sent_in:
             return
         title = incoming.name if incoming.private_chat else incoming.title
         if self._titles.get(incoming.chat) != title:

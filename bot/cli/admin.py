@@ -15,8 +15,12 @@ _COMPANY_STOPPED = (
 
 def cloud(
     position: Annotated[
-        Literal["on", "c", "off", "stop", "resume"] | None,
-        typer.Argument(help="on, c (level C only) or off for a chat; stop or resume for the whole company."),
+        Literal["off", "c", "on", "ask", "mask", "stop", "resume"] | None,
+        typer.Argument(
+            help="For a chat: off; c, general questions only; on, also with colleagues' names masked; "
+            "ask (recommended), also private text, masked, once its asker approves; mask, the same without "
+            "asking where masking is enough. For the whole company: stop or resume."
+        ),
     ] = None,
     chat: Annotated[str, typer.Argument(help="terminal, http or a Telegram chat id.")] = "terminal",
     config: ConfigOption = None,

@@ -15,8 +15,8 @@ from bot.telegram.outgoing import LONGEST_IN_MESSAGES, Outgoing
 from bot.telegram.rendering import Formatted, render, split
 from bot.telegram.sender import Sender, message_id
 from pipeline.events import Partial, Progress, Queued
-from pipeline.text import off_loop_if_long
 from pipeline.store.database import StoreUnavailable
+from pipeline.text import off_loop_if_long
 
 # An answer that takes less than this needs no typing sign, and is spared the round trip.
 _TYPING_AFTER = 0.1

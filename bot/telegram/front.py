@@ -147,14 +147,15 @@ class TelegramFront(Front):
         incoming, entries = context.incoming, context.entries
         messages = [message for reply in replies for message in await as_outgoing(context, reply)]
         asked = [entry.incoming.message for entry in entries if entry.incoming.kind in ("message", "edit")]
-        turns = [(incoming.chat, each, entries[0].trace) for each in asked if each and incoming.addressed]
+        sent_in = incoming.sent_in or incoming.chat
+        turns = [(sent_in, each, entries[0].trace) for each in asked if each and incoming.addressed]
         await self._sender.post(
             messages, incoming.chat, answered=[e.trace for e in entries], message_turns=turns
         )
         self.acknowledge(context.entry, context.toast)
-        if context.buttons_spent:
+        if context.spent_message:
             self._in_background(
-                "editMessageReplyMarkup", chat_id=int(incoming.chat), message_id=incoming.message
+                "editMessageReplyMarkup", chat_id=int(sent_in), message_id=context.spent_message
             )
         if incoming.private_chat and self._users.admits(incoming.user):
             self._update_menu(incoming)
@@ -168,15 +169,15 @@ class TelegramFront(Front):
     # The menu of commands.
 
     async def _set_default_menus(self) -> None:
-        names = command_names(self._sluice.settings, self, admin=False)
+        names = command_names(self, admin=False)
         await self._set_menu("en", names)
         await self._set_menu("zh-TW", names, language_code="zh")
 
     def _update_menu(self, incoming: Incoming) -> None:
         """Telegram has one language code for all Chinese, and no notion of an admin: those get their own."""
-        user, language, settings = incoming.user, self._users.language(incoming), self._sluice.settings
-        common = command_names(settings, self, admin=False)
-        names = common + (command_names(settings, self, admin=True) if self._users.is_admin(user) else [])
+        user, language = incoming.user, self._users.language(incoming)
+        common = command_names(self, admin=False)
+        names = common + (command_names(self, admin=True) if self._users.is_admin(user) else [])
         wanted = " ".join([language, *names])
         by_default = None if (incoming.language_tag or "").startswith("zh") else " ".join(["en", *common])
 

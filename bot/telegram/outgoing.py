@@ -10,6 +10,7 @@ from bot.chat.context import Context
 from bot.chat.messages import ButtonRows, Reply
 from bot.telegram.api import Json
 from bot.telegram.rendering import MESSAGE_UNITS, Formatted, is_plain, render, split
+from pipeline.guard.placeholders import ANY_STYLE
 from pipeline.text import off_loop_if_long
 
 LONGEST_IN_MESSAGES = 3 * MESSAGE_UNITS
@@ -101,22 +102,39 @@ class Outgoing:
 
 
 async def as_outgoing(context: Context, reply: Reply) -> list[Outgoing]:
-    to = Outgoing.to(reply)
     if reply.file_name:
-        return [replace(to, text=reply.text, file_name=reply.file_name)]
+        return [replace(Outgoing.to(reply), text=reply.text, file_name=reply.file_name)]
+    first, *rest = (
+        _preview_messages(context, reply) if reply.preview else await _text_messages(context, reply)
+    )
+    then, otherwise = [
+        (await as_outgoing(context, each))[0] if each else None for each in (reply.then, reply.otherwise)
+    ]
+    return [replace(first, then=then, otherwise=otherwise), *rest]
+
+
+async def _text_messages(context: Context, reply: Reply) -> list[Outgoing]:
+    to = Outgoing.to(reply)
     if len(reply.text) > LONGEST_IN_MESSAGES:
         text = Formatted(context.translator.say("in_file"))
         name = "answer.md" if reply.markdown else "sluice.txt"
         files = [replace(to, replaces=None, text=reply.text, file_name=name)]
     else:
         text, files = await _formatted(context, reply), []
-    if reply.notes:
-        text = text.followed_by("\n".join(reply.notes), "italic")
-    first, *rest = to.saying(text, reply.buttons) + files
-    then, otherwise = [
-        (await as_outgoing(context, each))[0] if each else None for each in (reply.then, reply.otherwise)
-    ]
-    return [replace(first, then=then, otherwise=otherwise), *rest]
+    return to.saying(text.followed_by("\n".join(reply.notes), "italic"), reply.buttons) + files
+
+
+def _preview_messages(context: Context, reply: Reply) -> list[Outgoing]:
+    """One message if it all fits. Else the text is a file, and the buttons come only after it."""
+    to, heading, notes = Outgoing.to(reply), Formatted(reply.text), "\n".join(reply.notes)
+    if len(reply.preview) <= MESSAGE_UNITS:
+        whole = heading.followed_by(reply.preview, "blockquote", ANY_STYLE).followed_by(notes, "italic")
+        if len(messages := to.saying(whole, reply.buttons)) == 1:
+            return messages
+    below = replace(to, replaces=None)
+    question = Formatted(context.translator.say("preview_in_file")).followed_by(notes, "italic")
+    file = replace(below, text=reply.preview, file_name="preview.txt")
+    return [*to.saying(heading), file, *below.saying(question, reply.buttons)]
 
 
 async def _formatted(context: Context, reply: Reply) -> Formatted:

@@ -39,11 +39,15 @@ class Formatted:
     text: str
     entities: tuple[MessageEntity, ...] = ()
 
-    def followed_by(self, line: str, style: str) -> "Formatted":
+    def followed_by(self, paragraph: str, style: str, bold: re.Pattern[str] | None = None) -> "Formatted":
+        if not paragraph:
+            return self
         start = f"{self.text}\n\n" if self.text else ""
-        return Formatted(
-            start + line, (*self.entities, MessageEntity(style, utf16_len(start), utf16_len(line)))
-        )
+        entities = [*self.entities, MessageEntity(style, utf16_len(start), utf16_len(paragraph))]
+        for match in bold.finditer(paragraph) if bold else ():
+            offset = utf16_len(start + paragraph[: match.start()])
+            entities.append(MessageEntity("bold", offset, utf16_len(match[0])))
+        return Formatted(start + paragraph, tuple(entities))
 
 
 def is_plain(markdown: str) -> bool:

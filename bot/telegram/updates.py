@@ -122,7 +122,11 @@ class UpdateReader:
         asked = update.private_chat or COMMAND_PATTERN.match(text) or self._mention.search(text)
         update.documents = _documents(replied)
         text = "\n".join([self._mention.sub("", excerpt or text), *links])
-        update.quoted = Quoted(text, replied.get("message_id", 0), bool(by_bot or forwards_answer or asked))
+        was_a_turn, file_id = (
+            bool(by_bot or forwards_answer or asked),
+            replied.get("document", {}).get("file_id"),
+        )
+        update.quoted = Quoted(text, replied.get("message_id", 0), was_a_turn, file_id or "")
         return by_bot
 
     def _is_me(self, user: Json | None) -> bool:

@@ -16,7 +16,14 @@ async def run_ask(settings: Settings, user: str, text: str, worker: str | None, 
     screen = Screen()
     async with open_in_terminal(settings) as sluice:
         request = Request(
-            CHAT, user, text, language=screen.language, private_chat=True, history=(), worker=worker
+            CHAT,
+            user,
+            text,
+            language=screen.language,
+            private_chat=True,
+            interactive=False,
+            history=(),
+            worker=worker,
         )
         if as_json:
             answer = await sluice.responder.answer(request)

@@ -20,7 +20,10 @@ from bot.terminal.screen import CHAT, Screen, open_in_terminal
 from config.settings import Settings
 from config.texts import say
 
-_ANSWERS = {"/yes": ("confirm", "proceed", "escalate", "fresh", "retry"), "/no": ("cancel",)}
+_ANSWERS = {
+    "/yes": ("confirm", "proceed", "send", "general", "fresh", "local", "retry"),
+    "/no": ("cancel", "keep"),
+}
 _BUTTON_NUMBER = re.compile(r"/([1-9][0-9]?)")
 
 
@@ -80,7 +83,7 @@ class TerminalFront(Front):
         self.screen.language = context.translator.language
         # Other people's chats cannot be reached from here.
         shown = list(filter(None, (reply if reply.chat == CHAT else reply.otherwise for reply in replies)))
-        if context.buttons_spent or any(reply.buttons for reply in shown):
+        if context.spent_message is not None or any(reply.buttons for reply in shown):
             self._buttons = []
         for reply in shown:
             self.screen.show(reply)

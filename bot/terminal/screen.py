@@ -17,6 +17,7 @@ from bot.terminal.printable import printable
 from config.settings import Settings
 from config.texts import Language, language_of, say
 from pipeline.events import Partial, Progress, Queued
+from pipeline.guard.placeholders import ANY_STYLE
 from pipeline.sluice import Sluice, open_sluice
 
 CHAT = "terminal"
@@ -52,6 +53,11 @@ class Screen:
             self._console.print(Markdown(printable(reply.text), hyperlinks=False), soft_wrap=False)
         else:
             self.print(reply.text.strip())
+        if reply.preview:
+            preview = Text(f"\n{printable(reply.preview)}\n")
+            for match in ANY_STYLE.finditer(preview.plain):
+                preview.stylize("bold reverse", *match.span())
+            self._console.print(preview)
         for note in reply.notes:
             self.print(note, "yellow")
 

@@ -13,7 +13,7 @@ from pipeline.store.policy import Policy, allows
 from pipeline.store.turns import Turn
 
 OFFER_MINUTES = 30
-_LONGEST_WORDS = 500
+LONGEST_WORDS_TO_HIDE = 500
 # A turn that was asked again is passed over, so a few more are read.
 _RECENT_TURNS = PREVIOUS_MESSAGES + 3
 
@@ -73,7 +73,7 @@ class Repeats:
 
     async def _hiding(self, request: Request, recent: list[Turn]) -> Repeat | None:
         """A reply to a preview names words to hide. So does a next message made only of its phrases."""
-        if len(request.text) > _LONGEST_WORDS:
+        if len(request.text) > LONGEST_WORDS_TO_HIDE:
             return None
         if quote := request.quote:
             found = await self._conversations.find(quote.trace) if quote.trace and quote.text else None

@@ -60,6 +60,6 @@ async def _decide(context: Context, standing: Literal["allowed", "denied"]) -> l
             text = context.translator.say("welcome_group" if who.startswith("-") else "welcome")
             welcomes.append(Reply(who, text, trace=FIXED_TEXT))
     if standing == "allowed" and len(ids) == 1 and (await context.store.policy.of(ids[0])).switch == "off":
-        row = [context.translator.button("cloud_on", f"cloud:on {ids[0]}")]
-        return context.rewrite("allowed_cloud_off", [row], id=Verbatim(ids[0])) + welcomes
+        rows = [[context.translator.button(f"cloud_{to}", f"cloud:{to} {ids[0]}")] for to in ("ask", "on")]
+        return context.rewrite("allowed_cloud_off", rows, id=Verbatim(ids[0])) + welcomes
     return context.rewrite(standing, ids=Verbatim(", ".join(ids))) + welcomes

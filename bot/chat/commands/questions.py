@@ -8,6 +8,7 @@ from typing import cast, get_args
 
 from bot.chat.context import Context, ShowProgress
 from bot.chat.messages import FIXED_TEXT, NO_TURN, Button, ButtonRows, Reply
+from bot.chat.previews import LAST_GROUP_PREVIEW, PREVIEW_BUTTONS
 from pipeline import request as pipeline
 from pipeline.events import Answer, Notification, Partial
 from pipeline.files.reader import read_attachment
@@ -16,22 +17,39 @@ from pipeline.request import ButtonKind, Mode, Quote, Refusal, Request
 PIPELINE_BUTTONS: tuple[str, ...] = get_args(ButtonKind)
 _NEED_A_QUESTION = ("ask", "team", "compare")
 _CONFIRMATIONS = ("confirm", "cancel")
-_PRESSED_ONCE = (*_CONFIRMATIONS, "proceed", "escalate")
+_DECISIONS = (*_CONFIRMATIONS, *PREVIEW_BUTTONS, "proceed")
+_HALF_ROW = 16
 _REFERENCE = re.compile(r"[\w-]{1,32}", re.ASCII)
 
 
-async def ask(context: Context) -> list[Reply]:
+async def ask(context: Context, replaces: str | None = None) -> list[Reply]:
     incoming = context.incoming
     if incoming.unsupported:
         return context.reply("unsupported")
     mode = cast(Mode, incoming.command if incoming.command in get_args(Mode) else "auto")
-    request = replace(_request(context), text=incoming.text, quote=await _quote(context), mode=mode)
+    quote = await _quote(context)
     # A tap in Telegram's menu sends the command at once, with nothing after it.
-    if incoming.command in _NEED_A_QUESTION and not (request.text or request.quote or incoming.documents):
+    if incoming.command in _NEED_A_QUESTION and not (incoming.text or quote or incoming.documents):
         return context.reply_fixed(context.translator.say("question_missing", command=incoming.command))
-    if incoming.unfinished:
-        request = replace(request, quote=Quote(request.quote.text if request.quote else "", NO_TURN))
-    return await _respond(context, request)
+    if incoming.asks_again:
+        replaces = next(reversed(await _turns_of(context, incoming.continues)), None)
+    if context.entries[1:] or incoming.continues:
+        await _forbid_edit(context)
+    found = await context.store.conversations.find(quote.trace) if quote and quote.trace else None
+    if found and found[1].offer:
+        # A long preview is a file. Replying to it names words to hide, and does not ask about the file.
+        incoming.documents = incoming.own_documents
+    request = replace(_request(context), text=incoming.text, quote=quote, mode=mode)
+    return await _respond(context, replace(request, replaces=replaces, unfinished=incoming.unfinished))
+
+
+async def edit(context: Context) -> list[Reply]:
+    """Asks the message again. The pipeline checks that it is the asker's last."""
+    incoming = context.incoming
+    turns = await _turns_of(context, incoming.message)
+    if not turns or context.users.preference(incoming.user, f"no_edit:{incoming.chat}") in turns:
+        return context.reply("reply.not_last_message")
+    return await ask(context, replaces=turns[-1])
 
 
 async def press(context: Context) -> list[Reply]:
@@ -71,6 +89,22 @@ async def stop(context: Context) -> list[Reply]:
     return [] if own else context.decline("nothing_to_stop")
 
 
+async def _turns_of(context: Context, message: int) -> list[str]:
+    """The trace of a message's turn, then of each turn that asked it again."""
+    traces, trace = [], await context.store.message_turns.trace_of(context.incoming.chat, message)
+    while trace and (found := await context.store.conversations.find(trace)):
+        traces.append(trace)
+        # After a crash, the last of them may be this very request.
+        trace = found[1].replaced_by if found[1].replaced_by != context.entry.trace else None
+    return traces
+
+
+async def _forbid_edit(context: Context) -> None:
+    """For a message that is only part of its turn. Asked again alone, it would be judged without the rest."""
+    incoming = context.incoming
+    await context.users.set_preference(incoming.user, f"no_edit:{incoming.chat}", context.entry.trace)
+
+
 def _request(context: Context) -> Request:
     incoming = context.incoming
     worker = context.users.preference(incoming.user, "model")
@@ -89,6 +123,8 @@ def _request(context: Context) -> Request:
 async def _quote(context: Context) -> Quote | None:
     """What was replied to and what was forwarded, with the turn whose level they hand on."""
     incoming, turns = context.incoming, context.store.message_turns
+    if incoming.preview:
+        return Quote("…", incoming.preview)
     texts, trace = [], None
     if quoted := incoming.quoted:
         trace = await turns.trace_of(incoming.chat, quoted.message)
@@ -133,9 +169,24 @@ async def _respond(context: Context, request: Request) -> list[Reply]:
     if work.cancelled():
         return await _stopped_replies(context, so_far)
     try:
-        return _answer_replies(context, work.result())
+        answer = work.result()
     except Refusal as refusal:
         return context.reply(refusal.reason, (), **refusal.values)
+    if answer.preview:
+        await _note_preview(context, request)
+    return _answer_replies(context, answer)
+
+
+async def _note_preview(context: Context, request: Request) -> None:
+    incoming = context.incoming
+    if not incoming.private_chat:
+        await context.users.set_preference(incoming.user, LAST_GROUP_PREVIEW, request.trace)
+    if incoming.kind == "message" and not request.replaces and request.mode == "auto":
+        recent = await context.store.conversations.recent(request.chat, request.thread, request.user, 2)
+        if any(turn.replaced_by == request.trace for turn in recent):
+            # The message named words to hide, so this preview takes the place of another.
+            context.spent_message = incoming.quoted.message if incoming.quoted else None
+            await _forbid_edit(context)
 
 
 async def _stopped_replies(context: Context, so_far: str) -> list[Reply]:
@@ -148,43 +199,59 @@ async def _stopped_replies(context: Context, so_far: str) -> list[Reply]:
 
 def _answer_replies(context: Context, answer: Answer) -> list[Reply]:
     incoming = context.incoming
-    leaves_group = answer.private and not incoming.private_chat
+    # A refusal of what was sent privately may repeat its words.
+    is_private = answer.private or bool(answer.refusal and incoming.sent_in)
+    leaves_group = is_private and not incoming.private_chat
     to = replace(context.privately if leaves_group else context.here, trace=answer.trace.id)
     buttons = _buttons(context, answer)
     # A turn is asked again in the chat that it was asked in, so those buttons stay in the group.
-    for_group = [each for each in buttons if leaves_group and not each.data.startswith(_CONFIRMATIONS)]
+    for_group = [
+        each
+        for each in buttons
+        if leaves_group and not each.data.startswith((*_CONFIRMATIONS, *PREVIEW_BUTTONS))
+    ]
     notes: list[str] = list(answer.notices)
     if incoming.partly_unsupported and not answer.refusal:
         notes.append(context.translator.say("partly_unsupported"))
     notes += filter(None, [answer.footer])
     rows = _in_rows([each for each in buttons if each not in for_group])
-    replies = [replace(to, text=answer.text, markdown=True, notes=notes, buttons=rows)]
+    replies = [
+        replace(to, text=answer.text, markdown=True, preview=answer.preview or "", notes=notes, buttons=rows)
+    ]
     replies += [replace(to, replaces=None, text=file.text, file_name=file.name) for file in answer.files]
     if leaves_group:
         replies = context.with_note_to_group(replies, _in_rows(for_group))
-    context.buttons_spent = (
-        incoming.kind == "press" and incoming.command in _PRESSED_ONCE and not answer.refusal
-    )
+    if incoming.kind == "press" and incoming.command in _DECISIONS and not answer.refusal:
+        context.spent_message = incoming.message
     return replies + [_notification(context, each) for each in answer.notifications]
 
 
 def _may_repeat(context: Context) -> bool:
-    return context.incoming.kind != "press" or context.incoming.command not in (*_CONFIRMATIONS, "escalate")
+    return context.incoming.kind != "press" or context.incoming.command not in _CONFIRMATIONS
 
 
 def _buttons(context: Context, answer: Answer) -> list[Button]:
     """Those that the pipeline offers and, under a model's finished answer, Retry and Wrong level?"""
     actions: list[tuple[str, str]] = [(each.kind, each.ref) for each in answer.buttons]
-    awaits_press = any(action in _PRESSED_ONCE for action, _ in actions)
+    awaits_press = any(action in _DECISIONS for action, _ in actions)
     if answer.trace.worker and not answer.refusal and not awaits_press and _may_repeat(context):
         actions += [("retry", answer.trace.id), ("wrong", answer.trace.id)]
     return [context.translator.button(action, f"{action}:{argument}") for action, argument in actions]
 
 
 def _in_rows(buttons: list[Button]) -> ButtonRows:
-    """Two to a row. An odd one comes first, alone."""
-    odd = len(buttons) % 2
-    return [buttons[:odd]] * odd + [buttons[start : start + 2] for start in range(odd, len(buttons), 2)]
+    """Two to a row. A long label, which a phone would cut short, has a row to itself."""
+    rows: list[list[Button]] = []
+    for button in buttons:
+        if (
+            rows
+            and len(rows[-1]) == 1
+            and all(len(b.label.encode()) <= _HALF_ROW for b in (*rows[-1], button))
+        ):
+            rows[-1].append(button)
+        else:
+            rows.append([button])
+    return rows
 
 
 def _notification(context: Context, notification: Notification) -> Reply:

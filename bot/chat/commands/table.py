@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from bot.chat.commands import access, questions, reports, staff, switches
 from bot.chat.context import Context, Front, Handler
 from bot.chat.messages import Incoming, Reply
-from config.settings import Settings
 
 # A Chinese keyboard types a full-width slash, and a /local that is not understood would send text out.
 COMMAND_PATTERN = re.compile(
@@ -31,7 +30,7 @@ class Route:
 
 async def _help(context: Context) -> list[Reply]:
     def listing(*, admin: bool) -> list[str]:
-        names = command_names(context.sluice.settings, context.front, admin=admin)
+        names = command_names(context.front, admin=admin)
         return [f"/{name} – {say(f'command_{name}')}" for name in names]
 
     say = context.translator.say
@@ -79,10 +78,13 @@ BUTTONS = {
 }
 
 
-def command_names(settings: Settings, front: Front, *, admin: bool) -> list[str]:
+def command_names(front: Front, *, admin: bool) -> list[str]:
     """The commands to list: the admins' own, or everyone's."""
-    unlisted = {*front.omitted_commands, *([] if settings.escalate else ["escalate"])}
-    return [name for name, route in COMMANDS.items() if route.admin == admin and name not in unlisted]
+    return [
+        name
+        for name, route in COMMANDS.items()
+        if route.admin == admin and name not in front.omitted_commands
+    ]
 
 
 def is_question(command: str) -> bool:
@@ -95,6 +97,9 @@ def route_of(incoming: Incoming, front: Front) -> Route:
     match incoming.kind:
         case "message":
             return COMMANDS.get(command) or _declining("unknown_command")
+        case "edit":
+            asks = is_question(incoming.command)
+            return Route(questions.edit) if asks else _declining("reply.not_last_message")
         case "press":
             return BUTTONS.get(command) or _declining("reply.stale_button")
     return _declining(incoming.kind, urgent=incoming.kind == "too_fast")

@@ -1,0 +1,45 @@
+"""A group's hand-over is previewed in the asker's private chat. Their response belongs to the group."""
+
+from dataclasses import replace
+
+from bot.chat.messages import Incoming
+from bot.chat.users import Users
+from pipeline.intake.repeats import LONGEST_WORDS_TO_HIDE
+from pipeline.policy.hand_over import preview_of, words_to_hide
+from pipeline.store.store import Store
+
+PREVIEW_BUTTONS = ("send", "keep", "figures")
+LAST_GROUP_PREVIEW = "group_preview"
+"""The name of the preference that holds its trace."""
+
+
+async def redirect_to_group(incoming: Incoming, store: Store, users: Users) -> Incoming:
+    """Moves a press on such a preview, or words to hide in it, to the group's chat and thread."""
+    is_words = incoming.kind == "message" and not (incoming.command or incoming.continues)
+    if not incoming.private_chat:
+        return incoming
+    if incoming.kind == "press" and incoming.command in PREVIEW_BUTTONS:
+        trace: str | None = incoming.text
+    elif not is_words or incoming.own_documents or not 0 < len(incoming.text) <= LONGEST_WORDS_TO_HIDE:
+        return incoming
+    elif incoming.quoted:
+        trace = await store.message_turns.trace_of(incoming.chat, incoming.quoted.message)
+    else:
+        trace = users.preference(incoming.user, LAST_GROUP_PREVIEW)
+    if not trace or not trace.isascii() or not (found := await store.conversations.find(trace)):
+        return incoming
+    group, turn = found
+    if (
+        group.chat == incoming.chat
+        or turn.user != incoming.user
+        or not turn.offer
+        or not users.admits(group.chat)
+    ):
+        return incoming
+    if is_words and not incoming.quoted:
+        # Words to hide that were typed without replying must not be asked as a question.
+        words, missing = words_to_hide(incoming.text, preview_of(turn.offer))
+        if missing or not words or turn.replaced_by:
+            return incoming
+    moved = replace(incoming, chat=group.chat, thread=group.thread, private_chat=False)
+    return replace(moved, sent_in=incoming.chat, preview=trace)
