@@ -6,7 +6,6 @@ import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
 
 from bot.chat.commands.access import ID, refuse_stranger
 from bot.chat.commands.table import route_of
@@ -53,10 +52,9 @@ class Dispatcher:
         """Returns once they are on disk. An entry whose trace was accepted before is ignored."""
         if not (entries := [screened for entry in entries if (screened := self._screen(entry))]):
             return
-        name, store = self._front.name, self._sluice.store
         for entry in entries:
-            redirect = partial(redirect_to_group, entry.incoming, store, self._users)
-            entry.incoming = await retry_store(redirect, on_wait)
+            await self._redirect(entry, on_wait)
+        name = self._front.name
         rows = [Received(e.trace, e.incoming.chat, e.received_at, e.incoming.dumps(name)) for e in entries]
         async with self._queues.paused:
             new = await retry_store(lambda: self._inbox.accept(rows), on_wait)
@@ -77,6 +75,17 @@ class Dispatcher:
         if entry.incoming.kind == "migration" or (admitted and route_of(entry.incoming, self._front).urgent):
             return entry
         return self._rate_limit.screen(entry, admitted=admitted)
+
+    async def _redirect(self, entry: Entry, on_wait: Callable[[], None]) -> None:
+        incoming, store = entry.incoming, self._sluice.store
+        try:
+            entry.incoming = await retry_store(
+                lambda: redirect_to_group(incoming, store, self._users), on_wait
+            )
+        except Exception:
+            # The front would hand in the same message for ever, and nothing after it.
+            log.exception("a message could not be routed", extra={"id": entry.trace})
+            entry.incoming = replace(incoming, kind="damaged")
 
     def _load(self, row: Received) -> Entry | None:
         """None for another front's row."""

@@ -1,10 +1,11 @@
 """A group's hand-over is previewed in the asker's private chat. Their response belongs to the group."""
 
+import time
 from dataclasses import replace
 
 from bot.chat.messages import Incoming
 from bot.chat.users import Users
-from pipeline.intake.repeats import LONGEST_WORDS_TO_HIDE
+from pipeline.intake.repeats import LONGEST_WORDS_TO_HIDE, OFFER_MINUTES
 from pipeline.policy.hand_over import preview_of, words_to_hide
 from pipeline.store.store import Store
 
@@ -38,8 +39,8 @@ async def redirect_to_group(incoming: Incoming, store: Store, users: Users) -> I
         return incoming
     if is_words and not incoming.quoted:
         # Words to hide that were typed without replying must not be asked as a question.
-        words, missing = words_to_hide(incoming.text, preview_of(turn.offer))
-        if missing or not words or turn.replaced_by:
+        words, missing = words_to_hide(incoming.text, preview_of(turn.offer), one_by_one=False)
+        if missing or not words or turn.replaced_by or time.time() - turn.offer.made_at > OFFER_MINUTES * 60:
             return incoming
     moved = replace(incoming, chat=group.chat, thread=group.thread, private_chat=False)
     return replace(moved, sent_in=incoming.chat, preview=trace)

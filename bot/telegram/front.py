@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
-from bot.chat.commands.table import command_names, is_question
+from bot.chat.commands.table import command_names
 from bot.chat.context import Context, Front, ShowProgress
 from bot.chat.dispatcher import Dispatcher
 from bot.chat.messages import Entry, Incoming, Reply
@@ -24,7 +24,7 @@ from bot.telegram.downloads import fetch_all
 from bot.telegram.drafts import Draft, keep_typing
 from bot.telegram.flood_limits import FloodLimits
 from bot.telegram.outgoing import as_outgoing
-from bot.telegram.pastes import Pastes
+from bot.telegram.pastes import Pastes, takes_parts
 from bot.telegram.poller import Poller
 from bot.telegram.sender import Sender
 from bot.telegram.updates import Update, UpdateReader
@@ -128,7 +128,7 @@ class TelegramFront(Front):
 
     async def gather(self, first: Entry, queues: ChatQueues) -> tuple[list[Entry], Incoming]:
         incoming = first.incoming
-        takes_time = incoming.kind == "press" or incoming.command == "check" or is_question(incoming.command)
+        takes_time = incoming.kind == "press" or takes_parts(incoming.command)
         if takes_time and incoming.addressed and self._users.admits_sender(incoming):
             self._tasks.create_task(keep_typing(first, self._api, self._limits))
         return (

@@ -58,11 +58,14 @@ class Pastes:
             return True
         digest = self._sluice.store.inbox.trace_for(ascii(update.text.strip()))
         # Sending the very text that was just checked is asking it.
-        if last and _continues(last, update) and (last.command, last.text) != ("check", digest):
-            update.continues, update.text = last.message, update.typed_command + update.text
-            # The rest of a /check, or of any command that asks no model, must reach no model either.
-            update.command = "" if is_question(last.command) else "check"
-            digest = ""
+        was_checked = last and _may_be_cut(last) and (last.command, last.text) == ("check", digest)
+        if last and _continues(last, update) and not was_checked:
+            update.continues, digest = last.message, ""
+            if _may_be_cut(last):
+                update.command, update.text = "", update.typed_command + update.text
+            if not is_question(last.command):
+                # The rest of a /check, or of any command that asks no model, must reach no model either.
+                update.command = "check"
         # An album's caption, or the mention in a long paste, may be on any of its parts.
         keep = bool(update.addressed or update.continues or update.album or _may_be_cut(update))
         link: Json = {name: getattr(update, name) for name in _LINK_FIELDS} | {"text": digest}
@@ -92,13 +95,13 @@ class Pastes:
         whole = await asyncio.to_thread(_merge, parts, scanner) if parts[1:] else _merge(parts, scanner)
         whole.continues, whole.asks_again = head.continues, rejoins
         whole.unfinished = _is_full(parts[-1]) and not is_closed
-        if _is_full(parts[-1]) or (whole.command == "check" and _may_be_cut(parts[-1])):
+        if (whole.command == "check" and _may_be_cut(parts[-1])) or whole.unfinished:
             self._answered[_sender(head)] = parts
         return entries, whole
 
     async def _wait_for_parts(self, first: Entry, queues: ChatQueues) -> tuple[list[Entry], bool]:
         """Also returns whether a message that is no part of it has followed."""
-        if first.incoming.command != "check" and not is_question(first.incoming.command):
+        if not takes_parts(first.incoming.command):
             return [first], True
         while True:
             entries = [first]
@@ -127,6 +130,10 @@ class Pastes:
         return Update("message", sender[0], **json.loads(saved)) if saved else None
 
 
+def takes_parts(command: str) -> bool:
+    return command == "check" or is_question(command)
+
+
 def _sender(update: Update) -> Sender:
     return update.chat, update.thread, update.user
 
@@ -147,16 +154,15 @@ def _is_full(part: Update) -> bool:
 def _continues(last: Update, update: Update) -> bool:
     """For two messages that one user sent in a row, in one chat and topic."""
     soon = abs(update.date - last.date) <= _SECONDS_APART
+    if update.album and update.album == last.album:
+        return takes_parts(update.command)
     if update.command:
         # A cut can fall just before a slash. What follows is then no known command, or too long for one.
         is_text = update.command not in COMMANDS or (soon and len(update.text) > _LONGEST_COMMAND)
         return _may_be_cut(last) and is_text and update.command not in ("check", "local")
-    if update.album and update.album == last.album:
-        return True
     if _may_be_cut(last):
         return soon or _is_full(last) or not is_question(last.command)
-    takes_forwards = is_question(last.command) or last.command == "check"
-    return soon and takes_forwards and (last.forwarded or update.forwarded)
+    return soon and takes_parts(last.command) and (last.forwarded or update.forwarded)
 
 
 def _merge(parts: Sequence[Update], scanner: Scanner) -> Update:

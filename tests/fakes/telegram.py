@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from email import policy
 from email.parser import BytesParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import parse_qsl, unquote
 
@@ -80,6 +81,10 @@ class FakeTelegram:
         self.languages: dict[int, str] = {}
         self.reads_all_group_messages = False
         self.webhook = ""
+        self.files_dir: Path | None = None
+        """Makes it a self-hosted server, which keeps its files there and serves none."""
+        self.local_mode = False
+        """Such a server then names a file by its whole path."""
         self._files: dict[str, bytes] = {}
         self._sent: dict[int, dict[int, Json]] = {}
         self._faults: list[_Fault] = []
@@ -199,7 +204,11 @@ class FakeTelegram:
         return call.status, body
 
     def download(self, path: str) -> bytes | None:
-        return self._files.get(path.removeprefix(f"/file/bot{self.token}/documents/"))
+        return (
+            None
+            if self.files_dir
+            else self._files.get(path.removeprefix(f"/file/bot{self.token}/documents/"))
+        )
 
     def _result(self, token: str, method: str, params: Json) -> Any:
         if token != self.token:
@@ -248,7 +257,12 @@ class FakeTelegram:
             raise Refused(400, "Bad Request: invalid file_id")
         if (size := len(self._files[file_id])) > 20 << 20:
             raise Refused(400, "Bad Request: file is too big")
-        return {"file_id": file_id, "file_size": size, "file_path": f"documents/{file_id}"}
+        path = f"documents/{file_id}"
+        if self.files_dir:
+            (on_disk := self.files_dir / self.token / path).parent.mkdir(parents=True, exist_ok=True)
+            on_disk.write_bytes(self._files[file_id])
+            path = str(on_disk) if self.local_mode else path
+        return {"file_id": file_id, "file_size": size, "file_path": path}
 
     def _send(self, params: Json) -> Json:
         message = self._message(params["chat_id"], BOT) | _content(params)

@@ -1,47 +1,33 @@
-"""Checks calls and updates against the Bot API's published specification, where a copy is at hand."""
+"""Checks calls and updates against the specification of Bot API 10.1 (core.telegram.org/bots/api).
+
+telegram_spec.json holds the methods that Sluice calls and the types that they take. Each is its fields, of
+which the optional end in `?`, or a list of its subtypes. Add a method there before Sluice calls it.
+"""
 
 import json
-from functools import cache
 from pathlib import Path
 
-SPEC_FILE = Path(__file__).parents[3] / "shared" / "data" / "telegram-bot-api.json"
+_SPEC = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
 _PLAIN = {"String": str, "Integer": int, "Boolean": bool, "Float": float, "InputFile": tuple}
 
 
-@cache
-def _spec():
-    return json.loads(SPEC_FILE.read_text(encoding="utf-8"))
-
-
-def call_faults(method, params):
-    if method not in _spec()["methods"]:
-        return [f"{method} is no method"]
-    return _field_faults(method, _spec()["methods"][method], params)
-
-
 def type_faults(name, value, where=""):
+    """`name` is a type's or, with its parameters as the `value`, a method's."""
+    where, shape = where or name, _SPEC.get(name)
     if name in _PLAIN:
         return [] if type(value) is _PLAIN[name] else [f"{where} is not {name}"]
     if name.startswith("Array of ") and isinstance(value, list):
         return [fault for item in value for fault in type_faults(name.removeprefix("Array of "), item, where)]
-    if name not in _spec()["types"] or not isinstance(value, dict):
-        return [f"{where} is not {name}"]
-    shape = _spec()["types"][name]
-    if "subtypes" in shape:
-        return _closest(shape["subtypes"], value, where)
-    return _field_faults(where or name, shape, value)
+    if isinstance(shape, list):
+        return _closest(shape, value, where)
+    if shape is None or not isinstance(value, dict):
+        return [f"{where} is not {name} as specified"]
+    faults = [f"{where} lacks {field}" for field in shape if not field.endswith("?") and field not in value]
+    for field, given in value.items():
+        types = shape.get(field) or shape.get(f"{field}?")
+        faults += _closest(types, given, f"{where}.{field}") if types else [f"{where} has no {field}"]
+    return faults
 
 
 def _closest(names, value, where):
     return min((type_faults(name, value, where) for name in names), key=len)
-
-
-def _field_faults(where, shape, given):
-    fields = {field["name"]: field for field in shape.get("fields", ())}
-    faults = [
-        f"{where} lacks {name}" for name, field in fields.items() if field["required"] and name not in given
-    ]
-    for name, value in given.items():
-        known = fields.get(name)
-        faults += _closest(known["types"], value, f"{where}.{name}") if known else [f"{where} has no {name}"]
-    return faults

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fakes.telegram import FakeTelegram
-from tests.fakes.telegram_spec import SPEC_FILE, call_faults
+from tests.fakes.telegram_spec import type_faults
 from tests.telegram.harness import QUICK, Bot
 
 
@@ -12,8 +12,7 @@ def telegram():
         yield server
     for call in server.called("sendMessage", "editMessageText"):
         assert call.params["link_preview_options"] == {"is_disabled": True}
-    if SPEC_FILE.exists():
-        assert [fault for call in server.calls for fault in call_faults(call.method, call.params)] == []
+    assert [fault for call in server.calls for fault in type_faults(call.method, call.params)] == []
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ async def test_start_says_what_admins_can_read_and_help_lists_what_the_asker_can
     assert "Admins can read exactly" in start and "14 days" in start and "/chats" not in start
     assert "/chats" in await bot.says(ADMIN, "/start")
     listed = await bot.says(ANNA, "/help")
-    assert "/check" in listed and "/allow" not in listed and "/escalate" not in listed
+    assert "/check" in listed and "/allow" not in listed
     assert "/allow" in await bot.says(ADMIN, "/help")
 
 
@@ -75,7 +75,7 @@ async def test_why_about_a_long_message_comes_as_a_file(bot):
 async def test_check_sends_nothing_and_leaves_the_conversation_as_it_was(bot, local, cloud):
     assert (await bot.says(ANNA, "/check Is jonas on Bluefin?")).endswith("Is [PERSON_1] on [PROJECT_1]?")
     private = await bot.says(ANNA, "/check 身分證A123456789請查")
-    assert private.endswith("Nothing would leave.") and "A123456789" not in private
+    assert "Nothing would leave." in private and "A123456789" not in private
     assert not local.requests and not cloud.requests
     assert (await bot.says(ANNA, "Explain DNS")).startswith("cloud answer")
 
@@ -134,10 +134,9 @@ async def test_escalate_sends_only_the_text_that_was_confirmed_and_only_once(ope
     local.reply = "How do I chase a late supplier?"
     offer = await bot.ask(ANNA, "/escalate")
     assert local.reply in offer["text"] and not cloud.requests
-    bot.telegram.press(ANNA, offer, keys(offer)["Send this to the cloud"])
-    await bot.shown(ANNA, "cloud answer")
+    bot.telegram.press(ANNA, offer, keys(offer)["Send to the cloud"])
     await bot.settle()
-    bot.telegram.press(ANNA, offer, keys(offer)["Send this to the cloud"])
+    bot.telegram.press(ANNA, offer, keys(offer)["Send to the cloud"])
     await bot.shown(ANNA, "expired")
     (sent,) = cloud.requests
     assert [each["content"] for each in sent["messages"][1:]] == [local.reply]

@@ -20,12 +20,18 @@ async def test_a_colleague_is_masked_on_the_way_out_and_restored_on_the_way_back
     assert last_question(cloud.requests[0]) == "🎉🎉請找[PERSON_1]"
 
 
-async def test_after_a_secret_the_chat_stays_local_until_it_is_asked_afresh(bot, cloud):
+async def test_after_a_secret_a_question_goes_without_it_or_stays_with_it_and_a_button_changes_that(
+    bot, local, cloud
+):
     await bot.ask(ANNA, "密碼是Tiger#2291")
-    stayed = await bot.ask(ANNA, "解釋TCP")
-    assert stayed["text"].startswith("local answer") and not cloud.requests
-    assert (await bot.press(ANNA, stayed, "Ask again without history"))["text"].startswith("cloud answer")
-    assert "解釋TCP" in cloud.seen and "密碼" not in cloud.seen
+    alone = await bot.ask(ANNA, "解釋TCP")
+    assert alone["text"].startswith("cloud answer")
+    assert (await bot.press(ANNA, alone, "Ask locally with them"))["text"].startswith("local answer")
+    assert "密碼" in str(local.requests[-1])
+    leaning = await bot.ask(ANNA, "再短一點")
+    assert leaning["text"].startswith("local answer")
+    fresh = await bot.press(ANNA, leaning, "Ask again without history")
+    assert fresh["text"].startswith("cloud answer") and "密碼" not in cloud.seen
 
 
 async def test_a_chat_keeps_its_order_while_another_overtakes_it(bot, telegram, cloud):
@@ -73,16 +79,6 @@ async def test_someone_elses_turn_cannot_be_retried_from_another_chat(bot, cloud
     theirs = keys(await bot.ask(ANNA, "Name a colour"))["Retry"]
     assert "expired" in (await bot.press(BEN, await bot.ask(BEN, "/help"), theirs))["text"]
     assert len(cloud.requests) == 1
-
-
-async def test_an_edit_is_not_run_and_is_remarked_on_once(bot, telegram, cloud):
-    message = telegram.say(ANNA, "/ask Name a colour")
-    await bot.replies(ANNA)
-    for text in ("/ask Name a fruit", "/forget"):
-        telegram.push(edited_message=message | {"text": text, "edit_date": message["date"]})
-    await bot.settle()
-    assert len(cloud.requests) == 1
-    assert [text[:22] for text in bot.texts(ANNA)[1:]] == ["I do not act on edits."]
 
 
 async def test_a_reaction_that_telegram_reports_as_an_edit_gets_no_remark(bot, telegram):

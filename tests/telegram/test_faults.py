@@ -3,6 +3,7 @@
 import asyncio
 import math
 import sqlite3
+import threading
 import time
 from contextlib import closing
 
@@ -38,6 +39,24 @@ async def test_server_errors_and_a_stall_pass(open_bot, telegram, cloud, method)
     bot = await open_bot({"timeout_seconds": 1, "poll_seconds": 1})
     assert (await bot.says(ANNA, "hello")).startswith("cloud answer")
     assert len(failed(telegram, method)) == 2 and len(cloud.requests) == 1
+
+
+async def test_a_send_that_is_acknowledged_late_is_not_repeated(open_bot, telegram):
+    bot = await open_bot({"timeout_seconds": 1, "poll_seconds": 1})
+    telegram.on_call = lambda call: call.method == "sendMessage" and time.sleep(1.5)
+    await bot.ask(ANNA, "hello")
+    await bot.settle()
+    assert len(telegram.messages(ANNA)) == 1
+
+
+async def test_a_draft_that_is_acknowledged_late_still_becomes_the_answer(open_bot, telegram, cloud):
+    bot = await open_bot({"edit_seconds": 0.02})
+    drafted = threading.Event()
+    cloud.reply = lambda body: drafted.wait(30) and "cloud answer"
+    telegram.on_call = lambda call: call.method == "sendMessage" and (drafted.set() or time.sleep(6))
+    await bot.ask(ANNA, "hello")
+    await bot.settle()
+    assert [each["text"][:12] for each in telegram.messages(ANNA)] == ["cloud answer"]
 
 
 async def test_the_watchdog_hears_nothing_while_a_poll_is_stalled(open_bot, telegram):

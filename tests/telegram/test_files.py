@@ -81,3 +81,26 @@ async def test_a_download_is_tried_again_and_a_lost_file_is_named(bot, telegram)
     file = telegram.document("a.txt", b"hello")
     assert (await bot.says(ANNA, document=file)).startswith("cloud answer")
     assert "could not fetch a.txt" in await bot.says(ANNA, document=file | {"file_id": "gone"})
+
+
+@pytest.mark.parametrize(("local_mode", "mounted"), [(True, False), (True, True), (False, True)])
+async def test_a_self_hosted_servers_files_are_read_from_its_disk(
+    open_bot, telegram, cloud, tmp_path, local_mode, mounted
+):
+    telegram.files_dir, telegram.local_mode = tmp_path / "server", local_mode
+    (tmp_path / "mount").symlink_to(telegram.files_dir)
+    bot = await open_bot({"files_dir": "mount"} if mounted else None)
+    await bot.ask(ANNA, document=telegram.document("a.py", b"print(42)"))
+    assert "print(42)" in cloud.seen
+
+
+@pytest.mark.parametrize(
+    "path", ["{root}/other.txt", "{folder}/../../other.txt", "{folder}/link", "{folder}"]
+)
+async def test_a_server_cannot_name_a_file_outside_its_folder(bot, telegram, local, cloud, tmp_path, path):
+    (folder := tmp_path / "server" / telegram.token).mkdir(parents=True)
+    (tmp_path / "other.txt").write_text("not for the chat")
+    (folder / "link").symlink_to(tmp_path / "other.txt")
+    telegram._get_file = lambda _: {"file_path": path.format(root=tmp_path, folder=folder)}
+    assert "could not fetch" in await bot.says(ANNA, document=telegram.document("a.txt", b"x"))
+    assert not local.requests and not cloud.requests

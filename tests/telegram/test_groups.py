@@ -57,7 +57,7 @@ async def test_each_topic_has_its_own_history_and_gets_its_own_answers(bot, clou
     private = await bot.ask(ANNA, "/ask Plan the layoffs", **topic(70))
     general = await bot.ask(ANNA, "/ask Explain DNS", **topic(80))
     assert (private["message_thread_id"], general["message_thread_id"]) == (70, 80)
-    assert (await bot.says(BEN, "/ask And then?", **topic(70))).startswith("local answer")
+    assert (await bot.says(BEN, "/ask Make it shorter", **topic(70))).startswith("local answer")
     assert [last_question(body) for body in cloud.requests] == ["Explain DNS"]
     assert (await bot.press(ANNA, general, "Retry"))["message_thread_id"] == 80
     assert "layoffs" not in cloud.seen
@@ -66,7 +66,7 @@ async def test_each_topic_has_its_own_history_and_gets_its_own_answers(bot, clou
 async def test_a_reply_thread_and_the_general_topic_are_the_group_itself(bot, cloud):
     await bot.ask(ANNA, "/ask Plan the layoffs", chat=GROUP)
     for fields in ({"message_thread_id": 55}, {"message_thread_id": 1, "is_topic_message": True}):
-        answer = await bot.ask(ANNA, "/ask And then?", chat=GROUP, **fields)
+        answer = await bot.ask(ANNA, "/ask Make it shorter", chat=GROUP, **fields)
         assert answer["text"].startswith("local answer") and "message_thread_id" not in answer
 
 

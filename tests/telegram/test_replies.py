@@ -78,11 +78,11 @@ async def test_what_was_sealed_never_comes_back_and_names_do(bot, local):
     "reply",
     [
         "Ask [Acme](https://example.com/a) Pumps",
-        "Call 0937-[184](https://example.com/a)-265",
-        "Call [them](https://example.com/?tel=0937-184-265)",
+        "Pay 4539 1488 [0343](https://example.com/a) 6467",
+        "Pay [them](https://example.com/?card=4539148803436467)",
     ],
 )
 async def test_markup_smuggles_nothing_past_the_gate(bot, cloud, reply):
     cloud.reply = reply
     answer = str(await bot.ask(ANNA, "Whom do I ask?"))
-    assert "Pumps" not in answer and "0937" not in answer
+    assert "Pumps" not in answer and "4539" not in answer
