@@ -33,6 +33,7 @@ def peak_megabytes(group: int) -> int:
 async def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", help="as in [embedded]")
+    parser.add_argument("--context-tokens", type=int)
     parser.add_argument("--timeout-s", type=float, default=300, help="lower it to mimic a slower model")
     embedded = {name: value for name, value in vars(parser.parse_args()).items() if value}
     with tempfile.TemporaryDirectory() as folder:
