@@ -22,7 +22,7 @@ def cloud(
             "asking where masking is enough. For the whole company: stop or resume."
         ),
     ] = None,
-    chat: Annotated[str, typer.Argument(help="terminal, http or a Telegram chat id.")] = "terminal",
+    chat: Annotated[str, typer.Argument(help="terminal, http, key:NAME or a Telegram chat id.")] = "terminal",
     config: ConfigOption = None,
 ) -> None:
     """Set a chat's cloud switch, or list the switches."""
@@ -31,6 +31,8 @@ def cloud(
 
     async def switch() -> None:
         async with open_store(settings_from(config)) as store:
+            if chat.startswith("key:") and await store.api_keys.of_chat(chat) is None:
+                raise typer.BadParameter("no key has that name; see `sluice keys list`")
             if position in ("stop", "resume"):
                 await store.policy.set_company_stop(position == "stop", by=operator())
             elif position:
@@ -41,8 +43,8 @@ def cloud(
                 )
                 typer.echo(f"{each.chat}: {each.switch}{note}")
 
-    if chat not in ("terminal", "http") and not chat.removeprefix("-").isdecimal():
-        raise typer.BadParameter("a chat is terminal, http or a Telegram chat id")
+    if not (chat in ("terminal", "http") or chat.startswith("key:") or chat.removeprefix("-").isdecimal()):
+        raise typer.BadParameter("a chat is terminal, http, key:NAME or a Telegram chat id")
     run(switch())
 
 

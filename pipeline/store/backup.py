@@ -32,7 +32,7 @@ from pipeline.store.store import Store
 from pipeline.store.verify import verify_chain
 
 log = logging.getLogger(__name__)
-_CLOSURE_TABLES = {"chats", "local_holds", "access"}
+_CLOSURE_TABLES = {"chats", "local_holds", "access", "api_keys"}
 
 
 @dataclass(frozen=True)
@@ -182,6 +182,11 @@ def _keep_closures(present: sqlite3.Connection, restored: sqlite3.Connection, de
         "UPDATE conversations SET ended = max(ended, ?), stays_local = max(stays_local, ?) WHERE id = ?",
         present.execute("SELECT ended, stays_local, id FROM conversations"),
     )
+    if present.execute("SELECT 1 FROM sqlite_master WHERE name = 'api_keys'").fetchone():
+        # The present keys stand, so one that was revoked stays so and one that was made since works.
+        restored.execute("DELETE FROM api_keys")
+        if not copy_rows(present, restored, "api_keys"):
+            return False
     return copy_rows(present, restored, "local_holds")
 
 

@@ -2,10 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from config.routing import BudgetSettings
+from pipeline.store.api_keys import key_of_chat
 from pipeline.store.database import Database
 
 
@@ -48,7 +49,7 @@ class Budget:
         reservation = Reservation(tuple(self._accounts(chat, user)), usd)
 
         def charge(connection: sqlite3.Connection) -> None:
-            for account in reservation.accounts:
+            for account in self._with_key_limits(connection, chat, user):
                 if account.limit is not None and _spent(connection, account).usd + usd > account.limit:
                     raise OverBudget
             _add(connection, reservation, usd, tokens=0, calls=0)
@@ -67,8 +68,17 @@ class Budget:
     async def usage(self, chat: str, user: str) -> list[Spent]:
         """Today and this month, for the user, the chat and the company."""
         return await self._database.read(
-            lambda connection: [_spent(connection, account) for account in self._accounts(chat, user)]
+            lambda connection: [
+                _spent(connection, account) for account in self._with_key_limits(connection, chat, user)
+            ]
         )
+
+    def _with_key_limits(self, connection: sqlite3.Connection, chat: str, user: str) -> Iterator[Account]:
+        """An API key is one user in one chat, and its own budget takes the place of both of theirs."""
+        key = key_of_chat(connection, chat)
+        for account in self._accounts(chat, user):
+            own = getattr(key.limits, f"{account.span}_usd") if key and account.owner != "company" else None
+            yield account if own is None else replace(account, limit=own)
 
     def _accounts(self, chat: str, user: str) -> Iterator[Account]:
         today = datetime.now(UTC).date().isoformat()

@@ -14,6 +14,7 @@ _EXPIRING = {
     "inbox": "received_at",
     "outbox": "at",
     "message_turns": "at",
+    "known_parts": "at",
 }
 
 
@@ -27,6 +28,7 @@ class Erasure:
         def erase(connection: sqlite3.Connection) -> None:
             connection.execute("DELETE FROM conversations WHERE chat = ?", (chat,))
             connection.execute("DELETE FROM cases WHERE chat = ?", (chat,))
+            connection.execute("DELETE FROM known_parts WHERE chat = ?", (chat,))
             connection.execute("DELETE FROM outbox WHERE origin = ?", (chat,))
             erased = connection.execute("DELETE FROM payloads WHERE chat = ? RETURNING id", (chat,))
             detail = {"payloads": [number for (number,) in erased]}

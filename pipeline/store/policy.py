@@ -15,6 +15,7 @@ Switch = Literal["off", "c_only", "on", "ask", "mask"]
 Closure = Literal["company_stop", "cloud_off", "local_hold", "c_only"]
 SWITCH_WORDS: dict[str, Switch] = {"off": "off", "c": "c_only", "on": "on", "ask": "ask", "mask": "mask"}
 BUILT_IN_CHATS = ("http", "terminal")
+KEY_CHAT_PREFIX = "key:"
 COMPANY = "*"
 SWITCHES: tuple[Switch, ...] = get_args(Switch)
 """From the strictest position to the most open."""

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from config.settings import Settings
 from pipeline.store.access import Access
+from pipeline.store.api_keys import ApiKeys
 from pipeline.store.budget import Budget
 from pipeline.store.calendar_events import CalendarEvents
 from pipeline.store.colleagues import Colleagues
@@ -12,6 +13,7 @@ from pipeline.store.conversations import Conversation, Conversations
 from pipeline.store.database import Database, open_database
 from pipeline.store.erasure import Erasure
 from pipeline.store.inbox import Inbox
+from pipeline.store.known_parts import KnownParts
 from pipeline.store.ledger import Ledger
 from pipeline.store.logins import Logins
 from pipeline.store.outbox import MessageTurns, Outbox
@@ -42,6 +44,8 @@ class Store:
         self.pending = PendingRows(database)
         self.reports = FiledReports(database)
         self.logins = Logins(database, self.ledger)
+        self.api_keys = ApiKeys(database, self.ledger)
+        self.known_parts = KnownParts(database)
         self.erasure = Erasure(database, self.ledger, settings.retention_days)
 
     async def record_request(self, trace: Trace, turn: tuple[Conversation, Turn] | None) -> None:

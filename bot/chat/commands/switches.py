@@ -7,6 +7,7 @@ from bot.chat.context import Context
 from bot.chat.messages import Button, Reply
 from bot.chat.translator import Translator, Verbatim
 from bot.http.login import issue_link
+from pipeline.store.api_keys import KEY_CHAT
 from pipeline.store.policy import BUILT_IN_CHATS, SWITCH_WORDS, ChatPolicy
 
 _PAGE_SIZE = 8
@@ -64,7 +65,7 @@ async def dashboard(context: Context) -> list[Reply]:
 
 
 def _is_chat(word: str) -> bool:
-    return word in BUILT_IN_CHATS or bool(ID.fullmatch(word))
+    return word in BUILT_IN_CHATS or bool(ID.fullmatch(word) or KEY_CHAT.fullmatch(word))
 
 
 def _state(context: Context, policy: ChatPolicy) -> str:

@@ -7,6 +7,9 @@ from pipeline.store.ledger import CLOUD_CALL, EXPIRY, FORGET, LedgerEntry
 _PURPOSES = ("facet", "merge", "candidate", "arbiter", "part", "combine")
 _PLAIN_CHANGES = (
     "sign_in",
+    "key_add",
+    "key_limits",
+    "key_revoke",
     "restore",
     "repair",
     "chat_moved",

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from bot.http.admin import chats, glossary, ledger, overview, reports
+from bot.http.admin import chats, glossary, keys, ledger, overview, reports
 from bot.http.admin.auth import FORM_BYTES, Auth, Page, with_error_pages
 from pipeline.guard.glossary_file import MAX_BYTES
 from pipeline.sluice import Sluice
@@ -32,6 +32,8 @@ def admin_routes(sluice: Sluice) -> list[Route]:
         route("POST", "/chats/search", chats.search),
         route("POST", "/chats/switch", chats.set_switch),
         route("POST", "/stop", chats.set_company_stop),
+        route("GET", "/keys", keys.show),
+        route("POST", "/keys", keys.change),
         route("GET", "/ledger", ledger.show),
         route("GET", "/ledger/entry", ledger.show_entry),
         route("POST", "/ledger/search", ledger.search),

@@ -4,6 +4,7 @@ import math
 
 from pipeline.guard.verdict import Level
 from pipeline.messages import ToolCall
+from pipeline.store.api_keys import KeyLimits
 from pipeline.store.backup import back_up
 from tests.fakes.model import Reply
 from tests.store.formats.use import FOLDER, KEY, open_ageless_bot
@@ -21,6 +22,8 @@ async def test_every_table_gets_rows(start, local, cloud, monkeypatch):
         await bot.ask(BEN, "/local")
         await bot.ask(BEN, "/timezone Asia/Taipei")
         await store.logins.issue(str(ADMIN), 600)
+        await store.api_keys.add("editor", KeyLimits(60, 1, 20), by=str(ADMIN))
+        await store.known_parts.put("key:editor", {b"a part": True})
 
         for text in ("jonas asks about Bluefin", "王小明也想知道"):
             trace = keys(await bot.ask(ANNA, text))["Retry"].partition(":")[2]
