@@ -10,9 +10,9 @@ import sys
 from dataclasses import replace
 
 from config.settings import Settings
-from pipeline.messages import Message, ToolCall, ToolResult
+from pipeline.messages import Message, ToolCall, ToolOffer, ToolResult
 from pipeline.workers.embedded.server import free_address
-from pipeline.workers.protocol import Backend, Chunk, Prompt, PromptTooLong, ToolOffer, Usage, WorkerError
+from pipeline.workers.protocol import Backend, Chunk, Prompt, PromptTooLong, Usage, WorkerError
 from pipeline.workers.roster import open_workers
 
 QUESTION = Prompt((Message("user", "What is the capital of France?"),), max_tokens=24, temperature=0)

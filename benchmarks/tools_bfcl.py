@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.tools_runs import MODEL, Results, Row, ask_plainly, call_in, throwaway_sluice
-from pipeline.messages import ToolCall
+from pipeline.messages import ToolCall, ToolOffer
 from pipeline.request import Request
 from pipeline.sluice import Sluice
 from pipeline.store.traces import Trace
@@ -19,7 +19,6 @@ from pipeline.tools.loop import MissingArgument, ToolAction
 from pipeline.tools.picker import NO_TOOL, listing
 from pipeline.tools.schemas import loosened, problem_with
 from pipeline.tools.tool import Tool
-from pipeline.workers.protocol import ToolOffer
 
 _PLAIN = 'Answer in JSON only: {"tool": name, "arguments": {...}}, or {"tool": "none"} if no tool fits.'
 _JSON_TYPES = {"dict": "object", "float": "number", "tuple": "array", "any": "string"}

@@ -29,6 +29,13 @@ class Quote:
 
 
 @dataclass(frozen=True)
+class ToolOffer:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class ToolCall:
     name: str
     arguments: Mapping[str, Any] = field(repr=False)

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.messages import Message, ToolCall
-from pipeline.workers.protocol import ToolOffer
+from pipeline.messages import Message, ToolCall, ToolOffer
 from pipeline.workers.worker import Profile
 
 

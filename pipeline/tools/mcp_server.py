@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 from config.tools import McpSettings
 from pipeline.guard.cleaning import clean
+from pipeline.messages import ToolOffer
 from pipeline.tools.output import cleaned
 from pipeline.tools.schemas import normalised_schema
 from pipeline.tools.tool import NoReply, Tool, ToolFailed, Unreachable, required_secret
 from pipeline.workers.locality import require_private_request
-from pipeline.workers.protocol import ToolOffer
 
 if TYPE_CHECKING:
     from mcp import Client

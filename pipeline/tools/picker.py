@@ -8,13 +8,13 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from pipeline.messages import Message, ToolCall
+from pipeline.messages import Message, ToolCall, ToolOffer
 from pipeline.policy.job import Job
 from pipeline.routing.call import Call, Completion, NoAnswer
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.tools.schemas import loosened, signature
 from pipeline.tools.tool import Json
-from pipeline.workers.protocol import ToolOffer, ToolsUnsupported
+from pipeline.workers.protocol import ToolsUnsupported
 
 NO_TOOL = "none"
 _LONGEST_CALL_TOKENS = 300

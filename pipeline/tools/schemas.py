@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from pipeline.messages import ToolOffer
 from pipeline.tools.tool import Json
-from pipeline.workers.protocol import ToolOffer
 
 _DEEPEST_REFERENCE = 4
 _NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas")

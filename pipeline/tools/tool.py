@@ -6,7 +6,7 @@ from typing import Any
 
 from config.environment import secret
 from config.section import ConfigError
-from pipeline.workers.protocol import ToolOffer
+from pipeline.messages import ToolOffer
 
 Json = dict[str, Any]
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import httpx
 
-from pipeline.messages import Message, ToolCall
+from pipeline.messages import Message, ToolCall, ToolOffer
 from pipeline.workers.answer import AnswerReader, total
 from pipeline.workers.endpoint import Endpoint, Json, ended_early, without_nones
-from pipeline.workers.protocol import Chunk, Prompt, ToolOffer, Usage
+from pipeline.workers.protocol import Chunk, Prompt, Usage
 from pipeline.workers.worker import Profile
 
 

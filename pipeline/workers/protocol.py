@@ -13,14 +13,7 @@ from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from pipeline.messages import Message, Reasoning, ToolCall
-
-
-@dataclass(frozen=True)
-class ToolOffer:
-    name: str
-    description: str
-    parameters: Mapping[str, Any]
+from pipeline.messages import Message, Reasoning, ToolCall, ToolOffer
 
 
 @dataclass(frozen=True)

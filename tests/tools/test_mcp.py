@@ -12,11 +12,11 @@ from config.environment import cache_folder
 from config.section import ConfigError
 from config.tools import McpSettings, ToolSettings
 from pipeline.guard.encoder.judge import EncoderJudge
+from pipeline.messages import ToolOffer
 from pipeline.tools.mcp_server import McpServer
 from pipeline.tools.tool import Tool, Unreachable
 from pipeline.tools.toolbox import Ranking
 from pipeline.workers import locality
-from pipeline.workers.protocol import ToolOffer
 from tests.tools.support import HELPDESK, calls, intend, kinds, offered, recorded
 
 SERVER = Path(__file__).with_name("helpdesk.py")

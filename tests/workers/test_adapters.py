@@ -5,17 +5,9 @@ from email.utils import format_datetime
 
 import pytest
 
-from pipeline.messages import Message, ToolCall, ToolResult
+from pipeline.messages import Message, ToolCall, ToolOffer, ToolResult
 from pipeline.workers.openai import token_limit_field
-from pipeline.workers.protocol import (
-    Prompt,
-    PromptTooLong,
-    ToolOffer,
-    ToolsUnsupported,
-    Usage,
-    WorkerBusy,
-    WorkerError,
-)
+from pipeline.workers.protocol import Prompt, PromptTooLong, ToolsUnsupported, Usage, WorkerBusy, WorkerError
 from tests.fakes.model import INPUT_TOKENS, FakeModel, Reply
 from tests.workers.support import HELLO, backend_of, chunks_of, served_by, text_of, until
 

@@ -8,11 +8,11 @@ import pytest
 
 import pipeline
 from pipeline.answering import single
-from pipeline.messages import File, Message, Quote, Reasoning, Text, ToolCall, ToolResult
+from pipeline.messages import File, Message, Quote, Reasoning, Text, ToolCall, ToolOffer, ToolResult
 from pipeline.routing import dispatcher
 from pipeline.routing.call import Call
 from pipeline.store.ledger import CLOUD_CALL, Filter
-from pipeline.workers.protocol import Prompt, ToolOffer
+from pipeline.workers.protocol import Prompt
 from tests.pipeline.chat import Chat, last_message
 
 CALL = ToolCall("look_up", {"city": "Paris"})

@@ -14,12 +14,12 @@ import pytest
 from config.section import ConfigError
 from config.settings import Settings
 from pipeline.events import Partial
-from pipeline.messages import Message
+from pipeline.messages import Message, ToolOffer
 from pipeline.request import Request
 from pipeline.workers.embedded.cache import Cache
 from pipeline.workers.embedded.importing import chat_format
 from pipeline.workers.embedded.install import find_ollama
-from pipeline.workers.protocol import Prompt, PromptTooLong, ToolOffer, ToolsUnsupported
+from pipeline.workers.protocol import Prompt, PromptTooLong, ToolsUnsupported
 from pipeline.workers.roster import open_workers
 from tests.workers.support import backend_of, is_running, text_of, until
 

@@ -11,7 +11,7 @@ from config.tools import CalendarTool, ToolSettings
 from pipeline.guard import placeholders
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import Kind
-from pipeline.messages import Message, Quote
+from pipeline.messages import Message, Quote, ToolOffer
 from pipeline.policy.job import Draft, Job
 from pipeline.policy.judging import own_words
 from pipeline.request import Refusal
@@ -30,7 +30,6 @@ from pipeline.tools.output import redact_markdown
 from pipeline.tools.picker import NO_TOOL, Menu, Picker, prompts
 from pipeline.tools.schemas import problem_with
 from pipeline.tools.tool import Json, ToolFailed
-from pipeline.workers.protocol import ToolOffer
 
 _LONGEST_QUOTE = 1000
 # A move or a search for a room needs a word that asks for it. A small model would guess them wrongly.
