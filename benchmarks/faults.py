@@ -3,6 +3,7 @@
 import math
 import sqlite3
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
@@ -29,6 +30,15 @@ def telegram_stalls(rig: Rig) -> Iterator[None]:
         rig.telegram.stall(method, times=3)
     yield
     rig.telegram.mend()
+
+
+@contextmanager
+def telegram_confirms_late(rig: Rig) -> Iterator[None]:
+    """Each send takes effect at once, and returns after twice the timeout."""
+    note = rig.telegram.on_call
+    rig.telegram.on_call = lambda call: (note(call), call.method == "sendMessage" and time.sleep(4))
+    yield
+    rig.telegram.on_call = note
 
 
 @contextmanager
@@ -67,13 +77,10 @@ def database_locked(rig: Rig) -> Iterator[None]:
 
 
 @contextmanager
-def handler_crashes(rig: Rig) -> Iterator[None]:
-    """A vault that cannot be decrypted fails every message of its conversation."""
+def vault_damaged(rig: Rig) -> Iterator[None]:
     with database(rig) as connection:
         connection.execute("UPDATE conversations SET vault = randomblob(64) WHERE chat = ?", (USERS[0],))
-        yield
-        rig.wait(lambda: len(rig.other_texts[USERS[0]]) == 2)
-        rig.telegram.say(USERS[0], "/new")
+    yield
 
 
 @contextmanager
@@ -98,6 +105,7 @@ FAULTS: dict[str, Callable[[Rig], AbstractContextManager[None]]] = {
     "409": partial(telegram_fails, 409),
     "502": partial(telegram_fails, 502),
     "stall": telegram_stalls,
+    "slow": telegram_confirms_late,
     "blocked": another_user_blocks_the_bot,
     **{
         f"{zone}-{fault}": partial(worker_fails, zone, **{fault: True})
@@ -106,7 +114,7 @@ FAULTS: dict[str, Callable[[Rig], AbstractContextManager[None]]] = {
     },
     "locked": database_locked,
     "full": disk_full,
-    "crash": handler_crashes,
+    "damaged": vault_damaged,
 }
 
 
@@ -118,7 +126,7 @@ def run(name: str) -> None:
         rig.wait_for_all()
 
         def told() -> int:
-            return sum(len(rig.other_texts[user]) for user in USERS[:_CHATS]) - (name == "crash")
+            return sum(len(rig.other_texts[user]) for user in USERS[:_CHATS])
 
         with FAULTS[name](rig):
             everyday_traffic(rig, _CHATS, 6, 2 * _CHATS)

@@ -99,13 +99,13 @@ class RateLimit:
         """The entry itself; or, over the limit, one warning a minute and else nothing."""
         incoming, at = entry.incoming, entry.received_at
         sender = self._sender(incoming.user, admitted, at)
-        if incoming.continues and admitted:
-            # A paste counts once. Its tail must not be answered without its head.
-            return None if sender.dropped_last else entry
         free_at = sender.taken.free_at(at)
-        sender.dropped_last = free_at > at
+        # A paste counts once, and its rest is dropped if its start was.
+        is_rest = bool(incoming.continues and admitted)
+        sender.dropped_last = sender.dropped_last if is_rest else free_at > at
         if not sender.dropped_last:
-            sender.taken.note(at)
+            if not is_rest:
+                sender.taken.note(at)
             return entry
         if at < sender.warned_until or not (admitted and incoming.addressed):
             return None

@@ -108,7 +108,7 @@ class Pastes:
             for entry in queues.from_same_sender(first.incoming)[1:]:
                 if entry.incoming.kind != "message":
                     continue
-                if entry.incoming.continues != entries[-1].incoming.message or not entry.incoming.continues:
+                if not _is_next_part(entries[-1], entry):
                     return entries, True
                 if len(entries) == _MOST_PARTS:
                     return entries, False
@@ -163,6 +163,16 @@ def _continues(last: Update, update: Update) -> bool:
     if _may_be_cut(last):
         return soon or _is_full(last) or not is_question(last.command)
     return soon and takes_parts(last.command) and (last.forwarded or update.forwarded)
+
+
+def _is_next_part(previous: Entry, entry: Entry) -> bool:
+    last, part = cast(Update, previous.incoming), cast(Update, entry.incoming)
+    if part.continues and part.continues == last.message:
+        return True
+    # Rows from version 0.1 have no links, and those of an upgraded group no message ids.
+    return entry.restarts is not None and (
+        bool(part.continues) or (not part.command and _continues(last, part))
+    )
 
 
 def _merge(parts: Sequence[Update], scanner: Scanner) -> Update:

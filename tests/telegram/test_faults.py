@@ -12,7 +12,9 @@ import pytest
 from bot.telegram.doctor import examine_telegram
 from bot.telegram.front import run_telegram
 from bot.telegram.poller import POLLED_ELSEWHERE
+from bot.telegram.updates import Update
 from config.section import ConfigError
+from pipeline.store.inbox import Received
 from tests.fakes.model import Reply
 from tests.telegram.harness import ADMIN, ANNA, BEN, GROUP, eventually, last_question
 
@@ -241,3 +243,13 @@ async def test_the_doctor_names_each_fault_of_the_set_up(make_settings, telegram
     no_admin, webhook = (await findings())[0]
     assert "no admin" in no_admin and "deleteWebhook" in webhook
     assert not telegram.called("getUpdates")
+
+
+async def test_a_damaged_chat_id_sends_no_answer_to_someone_else(bot, telegram):
+    await bot.stop()
+    body = Update("message", str(ANNA), str(ANNA), private_chat=True, text="Explain DNS").dumps("telegram")
+    rows = [Received(f"t{n}", chat, time.time(), body) for n, chat in enumerate((str(BEN), "1\x1002"))]
+    await bot.sluice.store.inbox.accept([*rows, Received("t2", "1\x1002", time.time(), "")])
+    bot.start()
+    await bot.settle()
+    assert bot.first_lines(ANNA) == ["cloud answer"] * 2 and not telegram.messages(BEN)

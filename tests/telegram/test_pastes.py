@@ -1,7 +1,11 @@
 """A part of a paste can be late by any time, also across a restart."""
 
+import json
+import time
+
 import pytest
 
+from pipeline.store.inbox import Received
 from tests.telegram.harness import ANNA, GROUP, eventually, last_question
 
 SECRET = "kx9Vq2mZpLr"
@@ -129,3 +133,16 @@ async def test_a_late_part_in_a_group_needs_no_mention_of_its_own(bot, cloud):
     await bot.enable_group()
     await say_late(bot, part("and", start="/ask "), "what does it mean?", chat=GROUP)
     assert last_question(cloud.requests[0]).endswith("what does it mean?")
+
+
+async def test_a_paste_that_version_0_1_left_in_the_inbox_is_still_one_message(bot, local, cloud):
+    await bot.stop()
+    ids = {"chat": ANNA, "user": ANNA, "thread": 0, "new_chat": 0}
+    common = {"kind": "message", **ids, **dict.fromkeys(("document", "quoted", "quoted_document"))}
+    parts = [{"command": "check", "text": part("and"), "length": 4096}, {"text": "ask jonas", "length": 9}]
+    await bot.sluice.store.inbox.accept(
+        [Received(f"t{n}", str(ANNA), time.time(), json.dumps(common | each)) for n, each in enumerate(parts)]
+    )
+    bot.start()
+    await bot.settle()
+    assert "[PERSON_1]" in bot.texts(ANNA)[-1] and not cloud.requests and not local.requests

@@ -47,7 +47,8 @@ async def edit(context: Context) -> list[Reply]:
     """Asks the message again. The pipeline checks that it is the asker's last."""
     incoming = context.incoming
     turns = await _turns_of(context, incoming.message)
-    if not turns or context.users.preference(incoming.user, f"no_edit:{incoming.chat}") in turns:
+    is_part = context.users.preference(incoming.user, f"no_edit:{incoming.chat}") in turns
+    if is_part or not turns or not (incoming.text or incoming.documents):
         return context.reply("reply.not_last_message")
     return await ask(context, replaces=turns[-1])
 
