@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from pipeline.guard.guard import Guard
-from pipeline.guard.verdict import Kind, Reason
+from pipeline.guard.verdict import Kind, Level, Reason
 from pipeline.messages import Message
 from pipeline.policy.context import Context
 from pipeline.policy.decision import Facts, MaskedVerdict, decide
@@ -139,4 +139,6 @@ def _set_masked(masked: MaskedTurn, turn: Turn) -> None:
 def _warning(verdict: MaskedVerdict) -> str | None:
     if Reason.PERSONAL in verdict.reasons:
         return "personal"
-    return "business" if Reason.BUSINESS in verdict.reasons else None
+    if Reason.BUSINESS in verdict.reasons or (verdict.level is Level.A and not verdict.reasons):
+        return "business"
+    return None if verdict.hid_something else "no_names"

@@ -241,7 +241,10 @@ async def test_where_nobody_can_be_asked(chat, cloud, switch, zone):
 
 async def test_doubt_is_offered_but_a_failed_judge_is_not(chat, cloud, judge):
     judge.opinions |= {"perhaps": Opinion(Level.C, unsure=True)}
-    assert (await chat.ask("perhaps so")).preview == "perhaps so"
+    offer = await chat.ask("perhaps so")
+    assert (offer.preview, "no name to mask" in offer.notices[0]) == ("perhaps so", True)
+    judge.opinions["closing"] = Opinion(Level.A)
+    assert "may show a private matter" in (await chat.ask("the plant is closing")).notices[0]
     judge.opinions = {"outage": RuntimeError()}
     assert (await chat.ask("an outage at Acme Pumps")).trace.zone == "local"
     assert not cloud.requests
