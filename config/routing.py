@@ -48,8 +48,16 @@ class LimitSettings(Section):
     file_megabytes: PositiveFloat = 20
     """The largest file."""
     file_seconds: PositiveFloat = 30
-    """The time that reading one file may take."""
-    file_memory_megabytes: PositiveInt = 1024
+    """The time for reading one file, one scanned page or half a minute of sound, or for one table query."""
+    file_memory_megabytes: PositiveInt = 2048
     """The memory that reading one file may take."""
+    picture_megapixels: PositiveFloat = 50
+    """The largest picture."""
+    scanned_pages: PositiveInt = 30
+    """The most scanned pages and pictures in one file."""
+    audio_minutes: PositiveFloat = 15
+    """The longest recording."""
+    table_cells: PositiveInt = 3_000_000
+    """The most cells in one workbook or CSV file."""
     ask_first_seconds: PositiveFloat = 120
     """A local job estimated to take longer than this asks before it starts."""

@@ -15,7 +15,7 @@ from config.routing import BudgetSettings, CompareSettings, LimitSettings, TeamS
 from config.section import ConfigError, ConfigPath, Section
 from config.telegram import TelegramSettings
 from config.tools import ToolSettings
-from config.workers import AgentSettings, EmbeddedSettings, WorkerSettings
+from config.workers import AgentSettings, EmbeddedSettings, ModelSource, WorkerSettings
 
 
 class Settings(Section):
@@ -41,6 +41,9 @@ class Settings(Section):
     instructions: str = Field(default="", max_length=8000)
     """The company's own lines for the system prompt. They are judged like any text: names are masked, and
     level-A lines reach local models only."""
+    speech_model: ModelSource = "openai/whisper-base"
+    """The Whisper model for voice notes, fetched on first use: its name on huggingface.co, or a folder with
+    its `config.json`, `generation_config.json`, `tokenizer.json` and `model.safetensors`."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     """No level logs message text."""
 
@@ -61,6 +64,10 @@ class Settings(Section):
 
     def model_post_init(self, context: Any) -> None:
         self._file = (context or {}).get("file")
+
+    @property
+    def vision_workers(self) -> list[str]:
+        return [name for name, worker in self.workers.items() if worker.vision]
 
     @property
     def file(self) -> Path | None:

@@ -86,6 +86,8 @@ class WorkerSettings(Section):
     """Files and folders that a sandboxed agent may read, beside the system's and its own program."""
     strengths: list[str] = Field(default_factory=list)
     """What it is good at: `query`, `codegen`, `longform`, `chinese`, or a team facet."""
+    vision: bool = False
+    """A local `ollama` or `openai` model that can see. It is shown pictures that hold no text."""
     vendor: str | None = None
     """Workers of one vendor count as one when a team is spread. Default: the server or command."""
     context_tokens: PositiveInt | None = None
@@ -118,6 +120,8 @@ class WorkerSettings(Section):
     def _fits_its_kind(self) -> Self:
         if self.reasoning_effort and self.kind not in ("openai", "anthropic"):
             raise ValueError('reasoning_effort belongs to kind = "openai" or "anthropic"')
+        if self.vision and (self.zone != "local" or self.kind not in ("ollama", "openai")):
+            raise ValueError('vision belongs to zone = "local" with kind = "ollama" or "openai"')
         if self.kind == "cli":
             if (self.command is None) == (self.preset is None):
                 raise ValueError("an agent needs either command or preset")

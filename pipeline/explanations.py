@@ -1,5 +1,6 @@
 """What /why, /check, /status and /usage say, in any front."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from config.texts import Language, say
@@ -7,8 +8,10 @@ from pipeline.events import Relayed
 from pipeline.guard.guard import Guard
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import SEALED_KINDS
+from pipeline.messages import ReadFile
 from pipeline.policy.decision import Facts, decide
 from pipeline.policy.dry_run import DryRun, dry_run
+from pipeline.policy.judging import why_unjudgeable
 from pipeline.policy.relay import RelayGate
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.store.ledger import CLOUD_CALL, Filter
@@ -61,18 +64,24 @@ class Explanations:
         )
         return Relayed(f"{summary}\n\n{payloads}")
 
-    async def check(self, chat: str, text: str, language: Language) -> Relayed:
-        """What would leave if this text began a conversation. Sends and stores nothing."""
+    async def check(
+        self, chat: str, text: str, language: Language, files: Sequence[ReadFile] = ()
+    ) -> Relayed:
+        """What would leave if this text, which includes the files', began a conversation. Sends nothing."""
         if len(text) > self.message_characters:
             limit = f"{self.message_characters:,}"
             return self._plain(say(language, "reply.too_long", length=f"{len(text):,}", limit=limit))
-        seen = await dry_run(self.guard, text)
+        seen = await dry_run(self.guard, text, files=files)
         verdict = seen.verdict
         lines = [say(language, "why.level", level=verdict.level.name)]
         lines.append(say(language, f"why.level_{verdict.level.name}"))
         policy = await self.store.policy.of(chat)
         closure = policy.closed_to(verdict.level)
-        lines += [say(language, f"why.because_{because}") for because in (verdict.doubt, closure) if because]
+        lines += [
+            say(language, f"why.because_{because}")
+            for because in (verdict.doubt, closure, why_unjudgeable(files))
+            if because
+        ]
         found = {
             (f.kind.value, f.source, "…" if f.kind in SEALED_KINDS else f.value): f for f in verdict.findings
         }

@@ -1,6 +1,6 @@
 """A message and its typed parts, as they travel from a front to a worker."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -21,6 +21,61 @@ class Text:
 class File:
     name: str
     text: str
+
+
+@dataclass(frozen=True, repr=False)
+class Transcript(Text):
+    """The asker's own words, from a voice note."""
+
+    unclear: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class Column:
+    title: str
+    kind: Literal["text", "number", "percent", "date"]
+    values: Sequence[str] = ()
+    """All of them, if they are text and few."""
+    assumed: str = ""
+    """How its numbers or dates were read, if the file leaves that open, such as `day_first`."""
+    unread: int = 0
+    """How many of its cells are not of its kind."""
+    units: Sequence[str] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    name: str
+    columns: Sequence[Column]
+    rows: int
+    totals: int
+    """How many further rows were totals."""
+    id: str = ""
+    """Names its rows in the store."""
+
+
+@dataclass(frozen=True, repr=False)
+class ReadFile(File):
+    """A file with all that reading it found. A worker gets only a plain `File` of it."""
+
+    recognised_from: Literal["picture", "speech"] | None = None
+    unclear: bool = False
+    """Some of it may be recognised so wrongly that the guard would miss what it says."""
+    abridged: bool = False
+    """Its tables are too long for a prompt, so the text has only their titles."""
+    picture: str = ""
+    """A JPEG in base 64, of a picture with no text."""
+    tables: Sequence[Table] = ()
+    rows: Sequence[str] = ()
+    """Of each table, packed. Empty once they are in the store."""
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """For a local model that can see. The egress gate does not know this part, and so refuses it."""
+
+    jpeg: str
+    """In base 64."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +110,7 @@ class Reasoning:
     text: str = field(repr=False)
 
 
-Part = Text | File | Quote | ToolCall | ToolResult | Reasoning
+Part = Text | File | Picture | Quote | ToolCall | ToolResult | Reasoning
 
 
 def render(part: Part) -> str:
@@ -67,7 +122,7 @@ def render(part: Part) -> str:
             return f'File {name}:\n"""\n{text}\n"""'
         case Quote(text):
             return f'Quoted message:\n"""\n{text}\n"""'
-        case ToolCall() | Reasoning():
+        case ToolCall() | Reasoning() | Picture():
             return ""
 
 
@@ -84,6 +139,10 @@ class Message:
     @property
     def content(self) -> str:
         return "\n\n".join(filter(None, map(render, self.parts)))
+
+    @property
+    def pictures(self) -> list[str]:
+        return [part.jpeg for part in self.parts if isinstance(part, Picture)]
 
     @property
     def tool_calls(self) -> list[ToolCall]:

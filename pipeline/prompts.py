@@ -81,6 +81,16 @@ def general_word(kind: str, language: Language) -> str:
     return str(words.get(kind, words["other"]))
 
 
+def table_examples() -> list[Message]:
+    """Questions about tables, each with its query."""
+    examples = _texts()["table_examples"]
+    return [
+        message
+        for table, question, query in examples["pairs"]
+        for message in (Message("user", f"{examples[table]}\n\n{question}"), Message("assistant", query))
+    ]
+
+
 def general_examples(language: Language) -> list[Message]:
     """A small model follows examples better than rules."""
     return [

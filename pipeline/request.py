@@ -45,6 +45,8 @@ class Quote:
 class Attachment:
     name: str
     data: bytes
+    is_own_voice: bool = False
+    """A voice note that the asker recorded for this request."""
 
 
 @dataclass(frozen=True, repr=False)

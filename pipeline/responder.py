@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 
 from config.texts import say
 from pipeline.answering.plan import Planner
-from pipeline.events import Answer, Event
+from pipeline.events import Answer, Event, Progress, Relayed
 from pipeline.guard.vault import Vault
 from pipeline.intake.intake import Intake
 from pipeline.intake.repeats import Repeats
@@ -60,6 +60,8 @@ class Responder:
             with one_request(request.constraints.max_latency_ms):
                 asked = await self.repeats.resolve(request)
                 job = await self.intake.judge(asked, trace, emit)
+                if heard := (await self.replies.transcript(job))[0]:
+                    emit(Progress({}, Relayed(heard.strip("> \n"))))
                 draft = await self.planner.answer(job)
                 answer = await self.replies.answer(job, draft)
                 self.intake.remember(job, answer)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from config.settings import Settings
@@ -12,8 +12,10 @@ from pipeline.answering.general_question import GeneralQuestions
 from pipeline.answering.hand_over import HandOvers
 from pipeline.answering.plan import Planner
 from pipeline.answering.single import Answerer
+from pipeline.answering.table_query import TableQueries
 from pipeline.answering.team import Team
 from pipeline.explanations import Explanations
+from pipeline.files.reader import FileReader
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.guard import Guard
 from pipeline.guard.judges import Judges, build_judges
@@ -52,6 +54,7 @@ class Sluice:
     responder: Responder
     explain: Explanations
     reports: Reports
+    files: FileReader
     guard: Guard
     relay: RelayGate
     pools: dict[str, Pool]
@@ -72,6 +75,7 @@ async def open_sluice(
     needs_roster = not workers or settings.judge.llm
     async with (
         open_store(settings) as store,
+        aclosing(FileReader(settings)) as files,
         open_workers(settings) if needs_roster else nullcontext() as roster,
     ):
         judges = Judges(judge, None) if judge else await _judges(settings, roster)
@@ -102,8 +106,9 @@ async def open_sluice(
                 HandOvers(guard, context, store.conversations),
                 context,
                 tools,
+                TableQueries(guard, context, dispatcher, files, store.table_rows),
             )
-            intake = Intake(guard, context, store, settings.limits)
+            intake = Intake(guard, context, store, files, settings.limits)
             observers: list[Callable[[Trace], None]] = []
             responder = Responder(
                 Repeats(store.conversations, store.policy), intake, planner, replies, relay, store, observers
@@ -115,6 +120,7 @@ async def open_sluice(
                 responder,
                 explain,
                 reports,
+                files,
                 guard,
                 relay,
                 dispatcher.pools,

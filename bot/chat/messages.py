@@ -21,6 +21,8 @@ class Document:
     file_id: str
     name: str
     size: int
+    is_own_voice: bool = False
+    """A voice note that the sender recorded, and did not forward or reply to."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,9 +67,9 @@ class Incoming:
     addressed: bool = True
     """False for a group's own talk."""
     unsupported: bool = False
-    """It is a photo or the like, with nothing to read."""
+    """It is a video, a sticker or the like, with nothing to read."""
     partly_unsupported: bool = False
-    """It holds, or replies to, a photo or the like."""
+    """It holds, or replies to, a video or the like."""
     continues: int = 0
     """The id of the message that it is the next part of."""
     asks_again: bool = False

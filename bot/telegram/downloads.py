@@ -37,7 +37,7 @@ async def _fetch(api: BotApi, document: Document, megabytes: float, files_dir: P
             data = await asyncio.to_thread(_read_from_disk, path, api.token, files_dir, megabytes)
             data = await api.download(path) if data is None else data
             _check_size(document, len(data), megabytes)
-            return Attachment(document.name, data)
+            return Attachment(document.name, data, document.is_own_voice)
         except Unavailable as failure:
             await asyncio.sleep(failure.seconds if isinstance(failure, Flooded) else next(waits))
         except Rejected:

@@ -16,6 +16,7 @@ from bot.telegram.rich_text import RichText
 WANTED_UPDATES = ["message", "edited_message", "callback_query"]
 _REMEMBERED_TEXTS = 10_000
 _GENERAL_TOPIC = 1
+_FILE_NAMES = {"document": "file", "photo": "photo", "voice": "voice note", "audio": "audio"}
 _SERVICE_FIELD = re.compile(
     r"(new|left|delete)_chat_|.*_chat_created|pinned_message|(general_)?forum_topic_|video_chat_"
     r"|message_auto_delete_timer_changed|write_access_allowed|chat_background_set|boost_added"
@@ -91,7 +92,7 @@ class UpdateReader:
         replies_to_bot = self._read_quote(message, update)
         quotes_media = bool(update.quoted and not update.quoted.text and not update.documents)
         update.partly_unsupported = has_media or quotes_media
-        update.documents += _documents(message)
+        update.documents += _documents(message, is_own="forward_origin" not in message)
         if origin := message.get("forward_origin"):
             # Someone else's words are material, never a command or a mention.
             update.forwarded, update.forwards_answer = True, self._is_me(origin.get("sender_user"))
@@ -124,7 +125,7 @@ class UpdateReader:
         text = "\n".join([self._mention.sub("", excerpt or text), *links])
         was_a_turn, file_id = (
             bool(by_bot or forwards_answer or asked),
-            replied.get("document", {}).get("file_id"),
+            next((each.file_id for each in update.documents), None),
         )
         update.quoted = Quoted(text, replied.get("message_id", 0), was_a_turn, file_id or "")
         return by_bot
@@ -177,8 +178,16 @@ def _content(message: Json) -> tuple[str, list[str], bool]:
     return str(message.get("text") or message.get("caption") or ""), list(links), False
 
 
-def _documents(message: Json) -> list[Document]:
-    # An animation fills `document` as well.
-    if not (document := message.get("document")) or "animation" in message:
-        return []
-    return [Document(document["file_id"], document.get("file_name") or "file", document.get("file_size", 0))]
+def _documents(message: Json, *, is_own: bool = False) -> list[Document]:
+    # A photo comes in several sizes, the largest last. An animation fills `document` as well.
+    files = message | {"photo": next(reversed(message.get("photo", ())), None)}
+    return [
+        Document(
+            file["file_id"],
+            file.get("file_name") or name,
+            file.get("file_size", 0),
+            is_own and kind == "voice",
+        )
+        for kind, name in _FILE_NAMES.items()
+        if (file := files.get(kind)) and "animation" not in message
+    ]

@@ -115,6 +115,7 @@ def show(job: Job, offer: Offer) -> Draft:
         job.notice(f"reply.offer_{offer.warning}")
     job.notice("reply.offer_hide")
     heading = "general" if offer.general else "with_earlier" if offer.earlier else "alone"
+    heading = "table_query" if offer.table_query else heading
     buttons = tuple(Button(kind, job.trace.id) for kind in kinds)
     return Draft(job.say(f"reply.offer_{heading}"), buttons=buttons, in_history=False, preview=preview)
 

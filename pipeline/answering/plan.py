@@ -7,7 +7,9 @@ from config.settings import Settings
 from pipeline.answering.compare import Arbitration
 from pipeline.answering.general_question import GeneralQuestions
 from pipeline.answering.hand_over import HandOvers
+from pipeline.answering.pictures import look_at, pictures_of
 from pipeline.answering.single import Answerer, AskFirst, question_call
+from pipeline.answering.table_query import TableQueries
 from pipeline.answering.team import Team
 from pipeline.guard.normalise import fold
 from pipeline.policy.context import Context
@@ -28,6 +30,7 @@ class Planner:
     hand_overs: HandOvers
     context: Context
     tools: ToolAgent
+    table_queries: TableQueries
 
     async def answer(self, job: Job) -> Draft:
         """Raises Refusal or NoAnswer."""
@@ -48,6 +51,10 @@ class Planner:
             return await self.general_questions.respond(job)
         if _may_use_tools(job) and (acted := await self.tools.respond(job)):
             return acted
+        if (pictures := pictures_of(job)) and (workers := self.settings.vision_workers):
+            return await look_at(job, pictures, self.dispatcher, workers)
+        if computed := await self.table_queries.respond(job):
+            return computed
         if preview := await self.hand_overs.settle(job):
             return preview
         if job.local_because and request.worker and self._is_cloud(request.worker):

@@ -8,6 +8,43 @@ _CONDITION = re.compile(r"\[([<>])(=?)(\d+)\]")
 _DECORATION = re.compile(r'\[[^\]]*\]|[_*].|["\\]')
 _DIGIT_MASK = re.compile(r"[-+() 0-9#]*[0#]")
 _CURRENCY = re.compile(r"(?:NT|US|HK|S)?\$|[€£¥￥]|\b(?:TWD|USD|CNY|RMB|EUR)\b")
+_CODE = re.compile(r"0\d|\d+[- ]\d")
+_EXACT_BELOW = 1e15
+
+
+class Shown(float):
+    """A number that the file stores as one, and its text if that has a percent or currency sign."""
+
+    text: str
+
+
+Cell = str | float
+
+
+def number_cell(value: float, number_format: str) -> Cell:
+    """A number that is padded or broken up by its format is a code or a phone, and so is text."""
+    if number_format == "General" and abs(value) < _EXACT_BELOW:
+        return float(value)
+    text = _number(value, number_format)
+    if text.lstrip("-")[:1] in "(+" or _CODE.match(text) or abs(value) >= _EXACT_BELOW:
+        return text
+    cell = Shown(value)
+    cell.text = text
+    return cell
+
+
+def typed_cell(value: object, number_format: str = "General") -> Cell:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return number_cell(value, number_format)
+    return "" if value is None else as_shown(value, number_format)
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    return cell.text if isinstance(cell, Shown) else _number(cell, "General")
 
 
 def as_shown(value: object, number_format: str) -> str:

@@ -13,7 +13,7 @@ from pipeline.guard.spans import Cover, apply_edits, merge
 from pipeline.guard.term_index import Haystack
 from pipeline.guard.verdict import Finding, Kind, Level
 
-_MEANING: dict[TermKind, tuple[Kind, Level]] = {
+MEANING: dict[TermKind, tuple[Kind, Level]] = {
     "customer": (Kind.ORG, Level.A),
     "employee": (Kind.PERSON, Level.B),
     "project": (Kind.PROJECT, Level.B),
@@ -70,7 +70,7 @@ class Scanner:
             # An address in a program is a maintainer's or a sample. Masked, it need not hold the file back.
             findings = [replace(each, level=Level.B) if each.source == "email" else each for each in findings]
         findings += [
-            Finding(start, end, text[start:end], *_MEANING[row.kind], "glossary") for start, end, row in terms
+            Finding(start, end, text[start:end], *MEANING[row.kind], "glossary") for start, end, row in terms
         ]
         return merge(text, findings), allowed
 

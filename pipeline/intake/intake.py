@@ -9,12 +9,13 @@ from hashlib import blake2b
 from config.routing import LimitSettings
 from pipeline import messages
 from pipeline.events import Answer, Event
-from pipeline.files.reader import read_attachment
+from pipeline.files.reader import FileReader
 from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import SEALED_KINDS, Kind, Level, Reason, Verdict
+from pipeline.intake.attachments import read_part
 from pipeline.intake.repeats import Asked
-from pipeline.messages import File, Message, Part, Text
+from pipeline.messages import File, Message, Part, ReadFile, Text, Transcript
 from pipeline.policy.context import Context, earlier_turns
 from pipeline.policy.decision import Facts, decide, never_leaves
 from pipeline.policy.job import Job, Repeat
@@ -24,8 +25,10 @@ from pipeline.policy.judging import (
     admit,
     judge_message,
     leans_on,
+    own_words,
     previous_text,
     summarise,
+    why_unjudgeable,
     with_known_values,
 )
 from pipeline.request import Refusal, Request
@@ -69,7 +72,11 @@ class CloudAnswers:
 
 
 class Intake:
-    def __init__(self, guard: Guard, context: Context, store: Store, limits: LimitSettings) -> None:
+    def __init__(
+        self, guard: Guard, context: Context, store: Store, reader: FileReader, limits: LimitSettings
+    ) -> None:
+        self._reader = reader
+        self._table_rows = store.table_rows
         self._guard = guard
         self._context = context
         self._conversations = store.conversations
@@ -81,7 +88,9 @@ class Intake:
         """The job, with its turn stored."""
         request, repeat = self._cleaned(asked.request), asked.repeat
         request, inherited = await self._inherit(request, asked)
-        typed = repeat.turn.typed if repeat and repeat.action != "edit" else await self._read(request)
+        typed = repeat.turn.typed if repeat and repeat.action != "edit" else await self._read(request, emit)
+        if any(isinstance(part, Transcript) for part in typed.parts):
+            request = replace(request, text=own_words(typed))
         said = [each for each in request.history or () if each.role == "user"]
         previous = previous_text(said or [turn.typed for turn in asked.before])
 
@@ -107,7 +116,8 @@ class Intake:
             frozenset(Reason) if inherited.unexplained else summary.reasons,
             earlier_turns(conversation.turns, request.user),
             inherited.leans_on or await self._continued_turn(asked, typed, verdict, conversation),
-            policy.closed_to(Level.C, request.received_at) or ("quote" if inherited.local_only else None),
+            policy.closed_to(Level.C, request.received_at)
+            or ("quote" if inherited.local_only else why_unjudgeable(typed.parts)),
             _why_answered_locally(request, repeat),
             can_ask=request.interactive and request.history is None,
         )
@@ -126,8 +136,19 @@ class Intake:
         trace.task, trace.mode, trace.findings = job.task, request.mode, summary.counts
         await self._context.apply(job, facts)
         if request.history is None:
-            await self._conversations.save(conversation, turn)
+            await self._save(conversation, turn)
         return job
+
+    async def _save(self, conversation: Conversation, turn: Turn) -> None:
+        """A table's rows are stored apart, since every later message loads the turn."""
+        files = [part for part in turn.typed.parts if isinstance(part, ReadFile) and part.rows]
+        parts = (replace(part, rows=()) if isinstance(part, ReadFile) else part for part in turn.typed.parts)
+        turn.typed = Message("user", parts)
+        await self._conversations.save(conversation, turn)
+        if rows := {
+            table.id: each for file in files for table, each in zip(file.tables, file.rows, strict=True)
+        }:
+            await self._table_rows.put(turn.trace, rows)
 
     def remember(self, job: Job, answer: Answer) -> None:
         """A caller that keeps its own history will send this answer back."""
@@ -144,14 +165,13 @@ class Intake:
             history=history and tuple(Message(each.role, clean(each.content)) for each in history),
         )
 
-    async def _read(self, request: Request) -> Message:
+    async def _read(self, request: Request, emit: Callable[[Event], None]) -> Message:
         """The quote, each file, then the user's own words."""
         parts: list[Part] = (
             [messages.Quote(request.quote.text)] if request.quote and request.quote.text else []
         )
-        for attachment in request.attachments:
-            name = " ".join(clean(attachment.name).split())
-            parts.append(File(name, clean(await read_attachment(attachment, self._limits))))
+        for attachment in sorted(request.attachments, key=lambda each: each.is_own_voice):
+            parts.append(await read_part(self._reader, attachment, request, emit))
             self._check_length(request, [part for part in parts if isinstance(part, File)])
         if request.text.strip():
             parts.append(Text(request.text))

@@ -54,7 +54,7 @@ class Facts:
     earlier: tuple[EarlierTurn, ...] = ()
     leans_on: str | None = None
     """The earlier turn that the message continues. None if it stands alone."""
-    never_leaves: Closure | Literal["quote", "context"] | None = None
+    never_leaves: Closure | Literal["quote", "context", "unclear", "picture"] | None = None
     """Why it may not leave now or later: it was typed behind a closed switch, or repeats such a text."""
     answer_locally: str | None = None
     """Why it is answered locally this once, such as the asker's choice."""

@@ -9,11 +9,18 @@ from pipeline.guard.guard import Guard
 from pipeline.guard.spans import merge
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Verdict
-from pipeline.messages import Message
+from pipeline.messages import Message, ReadFile
 from pipeline.policy.decision import EarlierTurn, Facts, MaskedVerdict, decide
 from pipeline.policy.egress import EgressBlocked, masked_for_cloud
 from pipeline.policy.hand_over import BETWEEN_MESSAGES, prepare
-from pipeline.policy.judging import admit, judge_message, previous_text, with_known_values
+from pipeline.policy.judging import (
+    admit,
+    judge_message,
+    previous_text,
+    why_unjudgeable,
+    with_how_it_was_read,
+    with_known_values,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,18 +37,35 @@ class DryRun:
     masked: MaskedVerdict | None = None
 
 
-async def dry_run(guard: Guard, text: str, history: Sequence[str] = (), *, offer: bool = True) -> DryRun:
-    """`history` is the asker's earlier messages. None of them counts as approved."""
+async def dry_run(
+    guard: Guard,
+    text: str,
+    history: Sequence[str] = (),
+    *,
+    offer: bool = True,
+    files: Sequence[ReadFile] = (),
+) -> DryRun:
+    """`history` is the asker's earlier messages. None of them counts as approved.
+
+    `files` are those whose text is part of `text`.
+    """
     vault, messages, verdicts = Vault(), list[Message](), list[Verdict]()
     earlier: tuple[EarlierTurn, ...] = ()
     for number, typed in enumerate([*history, text]):
         started, previous = time.perf_counter(), previous_text(messages)
         messages.append(Message("user", clean(typed)))
         judged = await with_known_values(vault, await judge_message(guard, messages[-1], previous))
+        for file in files:
+            # As if all of the text were this file's, so that the offsets are the text's.
+            name, _, body = messages[-1].content.partition("\n")
+            read = await with_how_it_was_read(guard, replace(file, name=name, text=body), judged[0].verdict)
+            judged = [replace(judged[0], verdict=read)]
         [admitted] = await admit(vault, [judged])
         verdicts.append(verdict := judged[0].verdict)
         leans_on = str(number - 1) if number and verdict.leans else None
-        facts = Facts("ask", verdict.level, verdict.doubt, verdict.reasons, earlier, leans_on)
+        facts = Facts(
+            "ask", verdict.level, verdict.doubt, verdict.reasons, earlier, leans_on, why_unjudgeable(files)
+        )
         decision = decide(facts)
         earlier += (
             EarlierTurn(

@@ -89,6 +89,15 @@ class Job:
         limit = self.request.constraints.max_latency_ms
         return None if limit is None else limit / 1000 - (time.monotonic() - self.started)
 
+    def leaned_on(self, trace: str | None) -> list[Turn]:
+        """That earlier turn, the one which it continued, and so on."""
+        chain = []
+        for turn in reversed(self.conversation.turns):
+            if turn.trace == trace:
+                chain.append(turn)
+                trace = turn.leans_on
+        return chain
+
     def say(self, key: str, **values: object) -> str:
         return say(self.request.language, key, **values)
 
@@ -124,5 +133,7 @@ class Draft:
     notifications: tuple[tuple[str, str], ...] = ()
     """User and text."""
     in_history: bool = True
+    computed: bool = False
+    """The worker wrote only a query. The text comes from the company's own rows."""
     preview: str | None = None
     """The masked text that waits for the asker's approval."""

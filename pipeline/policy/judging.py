@@ -1,18 +1,23 @@
 """Judges a message part by part, in its context, and notes what was found in the vault."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from pipeline.guard.guard import Guard
+from pipeline.guard.near_misses import near_misses
+from pipeline.guard.spans import merge
 from pipeline.guard.vault import Vault
-from pipeline.guard.verdict import SEALED_KINDS, Doubt, Finding, Level, Reason, Verdict
-from pipeline.messages import File, Message, Part, Quote, Text, render
+from pipeline.guard.verdict import SEALED_KINDS, Doubt, Finding, Kind, Level, Reason, Verdict
+from pipeline.messages import File, Message, Part, Quote, ReadFile, Text, Transcript, render
 from pipeline.text import off_loop_if_long
 
 _SHORT_MESSAGE = 200
 _HEAD_OF_FILE = 300
 PREVIOUS_MESSAGES = 3
+_REASON_OF = {Kind.SECRET: Reason.CREDENTIAL, Kind.ORG: Reason.PARTY}
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,8 +88,34 @@ async def judge_message(
         else:
             contexts = [previous, *quotes] if previous or not quotes else quotes
         verdicts = [await guard.judge(text_of(part), each, sensitive=sensitive) for each in contexts]
-        judged.append(JudgedPart(part, _strictest(verdicts)))
+        judged.append(JudgedPart(part, await with_how_it_was_read(guard, part, _strictest(verdicts))))
     return judged
+
+
+async def with_how_it_was_read(guard: Guard, part: Part, verdict: Verdict) -> Verdict:
+    """In recognised text a near miss counts. Rows that were too many to judge leave doubt."""
+    if isinstance(part, ReadFile) and part.abridged:
+        verdict = replace(verdict, doubt=verdict.doubt or "unsure")
+    if not (isinstance(part, Transcript) or (isinstance(part, ReadFile) and part.recognised_from)):
+        return verdict
+    text = text_of(part)
+    missed = await asyncio.to_thread(near_misses, guard.scanner, text, spoken=is_spoken(part))
+    kinds = {each.kind for each in missed if each.level is Level.A}
+    reasons = {_REASON_OF.get(kind, Reason.IDENTIFIER) for kind in kinds}
+    verdict = with_findings(verdict, missed)
+    return replace(verdict, findings=tuple(merge(text, verdict.findings)), reasons=verdict.reasons | reasons)
+
+
+def is_spoken(part: Part) -> bool:
+    return isinstance(part, Transcript) or (isinstance(part, ReadFile) and part.recognised_from == "speech")
+
+
+def why_unjudgeable(parts: Iterable[Part]) -> Literal["unclear", "picture"] | None:
+    """Why a message may never leave: the guard cannot tell what it holds."""
+    read = [part for part in parts if isinstance(part, ReadFile | Transcript)]
+    if any(isinstance(part, ReadFile) and part.picture for part in read):
+        return "picture"
+    return "unclear" if any(part.unclear for part in read) else None
 
 
 async def leans_on(guard: Guard, message: Message, earlier: Message) -> bool:

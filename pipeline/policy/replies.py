@@ -4,16 +4,20 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
+from pipeline import messages
 from pipeline.events import Answer, File, Notification, Relayed
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import SEALED_KINDS, Level
+from pipeline.messages import Text
 from pipeline.policy.job import Draft, Job
+from pipeline.policy.judging import is_spoken
 from pipeline.policy.relay import RelayGate
 from pipeline.request import Button, ButtonKind
 from pipeline.text import off_loop_if_long
 
 # The level says it already, or a notice does.
 _UNSPOKEN_REASONS = (None, "level_a", "tools", "over_budget", "still_private")
+_LONGEST_QUOTED_TRANSCRIPT = 1500
 
 
 class Replies:
@@ -33,7 +37,8 @@ class Replies:
     async def answer(self, job: Job, draft: Draft, refusal: str | None = None) -> Answer:
         """Also notes the outcome in the job's turn and trace."""
         turn, trace, worker = job.turn, job.trace, draft.worker
-        text = await self._relay_and_learn(job, draft.text, worker is not None and worker.zone == "cloud")
+        from_cloud = worker is not None and worker.zone == "cloud" and not draft.computed
+        text = await self._relay_and_learn(job, draft.text, from_cloud)
         turn.private |= draft.private
         turn.local_only |= turn.private
         if draft.in_history:
@@ -48,8 +53,9 @@ class Replies:
             buttons += _explain_the_context(job) if worker and job.request.history is None else ()
         if (failed := trace.fallback_from) and worker:
             job.notice("reply.degraded", failed=", ".join(failed), worker=worker.name)
+        heard, transcripts = await self.transcript(job)
         return Answer(
-            text,
+            Relayed(heard + text),
             trace,
             refusal,
             preview=None if draft.preview is None else Relayed(draft.preview),
@@ -59,11 +65,25 @@ class Replies:
             cut_short=any(step.cut_short for step in trace.steps[-1:]),
             buttons=buttons,
             private=turn.private or draft.preview is not None,
-            files=tuple([File(name, await self.relay(job, body)) for name, body in draft.files]),
+            files=tuple(
+                [File(name, await self.relay(job, body)) for name, body in draft.files + transcripts]
+            ),
             notifications=tuple(
                 [Notification(to, await self.relay(job, body)) for to, body in draft.notifications]
             ),
         )
+
+    async def transcript(self, job: Job) -> tuple[Relayed, tuple[tuple[str, str], ...]]:
+        """What was heard, as a quotation to stand above the answer, or as a file if it is long."""
+        pairs = zip(job.turn.typed.parts, job.turn.question.parts, strict=False)
+        texts = [
+            each.text for typed, each in pairs if is_spoken(typed) and isinstance(each, Text | messages.File)
+        ]
+        if not texts or job.request.history is not None or (job.repeat and job.repeat.action != "edit"):
+            return Relayed(""), ()
+        if len(heard := " ".join(" ".join(texts).split())) > _LONGEST_QUOTED_TRANSCRIPT:
+            return Relayed(""), (("transcript.txt", "\n\n".join(texts)),)
+        return await self.relay(job, f"> 🎙 {heard}\n\n"), ()
 
     async def _relay_and_learn(self, job: Job, text: str, from_cloud: bool) -> Relayed:
         """An address that a model made up raises no level, and is masked if it is sent on."""

@@ -21,6 +21,7 @@ from pipeline.store.pending_rows import PendingRows
 from pipeline.store.policy import Policy
 from pipeline.store.preferences import Preferences
 from pipeline.store.reports import Cases, FiledReports
+from pipeline.store.table_rows import TableRows
 from pipeline.store.traces import Trace, Traces
 from pipeline.store.turns import Turn
 
@@ -31,6 +32,7 @@ class Store:
         self.ledger = Ledger(database)
         self.policy = Policy(database, self.ledger, settings.cloud_by_default)
         self.conversations = Conversations(database, settings.idle_minutes)
+        self.table_rows = TableRows(database)
         self.cases = Cases(database)
         self.traces = Traces(database)
         self.budget = Budget(database, settings.budget)

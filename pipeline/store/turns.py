@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.guard.verdict import Level
-from pipeline.messages import File, Message, Quote, Text
+from pipeline.messages import Column, File, Message, Quote, ReadFile, Table, Text, Transcript
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +31,8 @@ class Offer:
     warning: str | None = None
     general: bool = False
     """The question is a general one that the local model wrote."""
+    table_query: bool = False
+    """It is a question and the column titles of a table, for which a cloud would write a query."""
 
 
 @dataclass(repr=False)
@@ -67,7 +69,10 @@ class Turn:
     at: float = field(default_factory=time.time)
 
 
-_STORED_TYPES = {each.__name__: each for each in (Turn, MaskedTurn, Offer, Message, Text, File, Quote)}
+_STORED_TYPES = {
+    each.__name__: each
+    for each in (Turn, MaskedTurn, Offer, Message, Text, Transcript, File, ReadFile, Table, Column, Quote)
+}
 
 
 def dump_turn(turn: Turn) -> str:

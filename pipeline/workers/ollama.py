@@ -68,6 +68,8 @@ class OllamaBackend:
 def _messages(message: Message) -> list[Json]:
     if results := message.tool_results:
         return [{"role": "tool", "content": each.text, "tool_name": each.call.name} for each in results]
+    if pictures := message.pictures:
+        return [{"role": message.role, "content": message.content, "images": pictures}]
     calls = [
         {"function": {"name": call.name, "arguments": dict(call.arguments)}} for call in message.tool_calls
     ]

@@ -86,6 +86,11 @@ def _messages(message: Message) -> list[Json]:
             {"role": "tool", "content": each.text, "tool_call_id": each.call.id or each.call.name}
             for each in results
         ]
+    if pictures := message.pictures:
+        images = [
+            {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{x}"}} for x in pictures
+        ]
+        return [{"role": message.role, "content": [*images, {"type": "text", "text": message.content}]}]
     calls = [_tool_call(call) for call in message.tool_calls]
     return [without_nones({"role": message.role, "content": message.content, "tool_calls": calls or None})]
 

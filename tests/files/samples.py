@@ -1,7 +1,9 @@
 """Builds real files to read."""
 
 import io
+import struct
 import zipfile
+from pathlib import Path
 
 import docx
 import openpyxl
@@ -16,7 +18,8 @@ from pypdf.generic import (
 )
 
 PICTURE = b"BI /W 1 /H 1 /BPC 8 /CS /G ID \x80 EI"
-OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(504)
+SAVED = Path(__file__).with_name("saved")
+"""Files as Office, LibreOffice and other programs wrote them."""
 
 
 def saved(save) -> bytes:
@@ -98,3 +101,55 @@ def archive(name: str, data: bytes) -> bytes:
     with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as opened:
         opened.writestr(name, data)
     return output.getvalue()
+
+
+def compound_file(tree: dict) -> bytes:
+    """Office's old container. A value is a stream's bytes, or a folder."""
+    end, free, entries, small, small_chain = -2, -1, [], bytearray(), []
+    sectors, chain = bytearray(), []
+
+    def stored(data: bytes, target: bytearray, links: list[int], size: int) -> int:
+        first, count = len(links), -(-len(data) // size)
+        target += data.ljust(count * size, b"\0")
+        links += [*range(first + 1, first + count), end][:count]
+        return first if count else end
+
+    def add(name: str, value: bytes | dict) -> int:
+        entries.append(entry := {"name": name, "kind": 1, "next": free, "child": free, "at": end, "size": 0})
+        number = len(entries) - 1
+        if isinstance(value, dict):
+            for each in sorted(value, key=lambda each: (len(each), each), reverse=True):
+                sibling, entry["child"] = entry["child"], add(each, value[each])
+                entries[entry["child"]]["next"] = sibling
+        else:
+            where = (small, small_chain, 64) if len(value) < 4096 else (sectors, chain, 512)
+            entry.update(kind=2, at=stored(value, *where), size=len(value))
+        return number
+
+    def numbers(values: list[int], count: int) -> bytes:
+        return struct.pack(f"<{count}i", *values, *[free] * (count - len(values)))
+
+    add("Root Entry", tree)
+    entries[0].update(kind=5, at=stored(small, sectors, chain, 512), size=len(small))
+    small_sectors = len(small_chain) // 128 + 1
+    small_at = stored(numbers(small_chain, small_sectors * 128), sectors, chain, 512)
+    listing = b"".join(
+        struct.pack(
+            "<64sHBB3i",
+            each["name"].encode("utf-16-le"),
+            len(each["name"]) * 2 + 2,
+            each["kind"],
+            1,
+            free,
+            each["next"],
+            each["child"],
+        )
+        + struct.pack("<36xiQ", each["at"], each["size"])
+        for each in entries
+    )
+    listing_at, count = stored(listing, sectors, chain, 512), len(chain) // 127 + 1
+    header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
+        "<16x5H10x8i", 62, 3, 0xFFFE, 9, 6, count, listing_at, 0, 4096, small_at, small_sectors, end, 0
+    )
+    header += numbers([*range(len(chain), len(chain) + count)], 109)
+    return header + sectors + numbers([*chain, *[-3] * count], count * 128)

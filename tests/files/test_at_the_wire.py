@@ -1,9 +1,7 @@
-from pathlib import Path
-
 import pytest
 
 from pipeline.request import Attachment, Request
-from tests.files.samples import chinese_pdf, pdf, word, workbook
+from tests.files.samples import SAVED, chinese_pdf, pdf, word, workbook
 
 
 @pytest.fixture
@@ -57,7 +55,7 @@ async def test_a_name_made_bold_by_overprinting_is_read_once(start, local, cloud
     glossary = tmp_path / "customers.csv"
     glossary.write_text("term,kind\nQuillmere,customer\n")
     sluice = await start(glossary=glossary.name)
-    file = Attachment("a.pdf", Path(__file__).with_name("overprinted.pdf").read_bytes())
+    file = Attachment("a.pdf", (SAVED / "overprinted.pdf").read_bytes())
     events = [
         each async for each in sluice.responder.handle(Request("1", "1", "summarise", attachments=(file,)))
     ]

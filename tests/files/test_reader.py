@@ -1,5 +1,6 @@
 import asyncio
 import os
+from contextlib import aclosing
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -10,18 +11,19 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from pypdf.annotations import Text
 
-from config.routing import LimitSettings
+from config.settings import Settings
 from config.texts import LANGUAGES, say
 from pipeline.files.cells import as_shown
 from pipeline.files.outcome import Cause
-from pipeline.files.reader import AT_ONCE, read_attachment
+from pipeline.files.processes import AT_ONCE
+from pipeline.files.reader import FileReader
 from pipeline.files.typesetting import as_typed
 from pipeline.request import Attachment, Refusal
 from tests.files.samples import (
-    OLE,
     PICTURE,
     archive,
     chinese_pdf,
+    compound_file,
     form,
     pdf,
     pdf_writer,
@@ -34,7 +36,8 @@ SLOW_PDF = pdf(*[b"BT /F1 9 Tf " + b"(a) Tj " * 200_000 + b"ET"] * 10)
 
 
 async def read(name, data, **limits):
-    return await read_attachment(Attachment(name, data), LimitSettings(**limits))
+    async with aclosing(FileReader(Settings(limits=limits))) as reader:
+        return (await reader.read(Attachment(name, data))).text
 
 
 async def cause(name, data, **limits):
@@ -47,7 +50,7 @@ async def test_a_pdf_gives_pages_and_notes_and_marks_a_picture():
     writer = pdf_writer("first", PICTURE, "last")
     writer.add_annotation(2, Text(rect=(0, 0, 9, 9), text="請確認"))
     assert await read("no-suffix", saved(writer.write)) == (
-        "[Page 1]\nfirst\n[Page 2 has a picture, which was not read]\n[Page 3]\nlast\n[Note] 請確認"
+        "[Page 1]\nfirst\n[Page 2 has a picture with no text]\n[Page 3]\nlast\n[Note] 請確認"
     )
 
 
@@ -146,20 +149,17 @@ REFUSED = [
     ("empty", "a.docx", word()),
     ("empty", "a.xlsx", workbook()),
     ("encrypted", "a.pdf", pdf("text", password="open sesame")),
-    ("encrypted", "a.xlsx", OLE + "EncryptedPackage".encode("utf-16-le")),
-    ("scanned", "a.pdf", pdf("cover", PICTURE, PICTURE)),
-    ("scanned", "a.pdf", pdf(PICTURE + b" BT /F1 9 Tf (Scanned by phone) Tj ET")),
-    ("garbled", "a.pdf", pdf(r"\001\002\003\004")),
+    ("encrypted", "a.xlsx", compound_file({"EncryptedPackage": b"x"})),
     ("garbled", "a.pdf", chinese_pdf("'DQD:KLWORFN", encoding="/Identity-H")),
+    ("too_many_pages", "a.pdf", pdf(*[PICTURE] * 31)),
     ("encoding", "a.csv", "\ufeffname\n王小明".encode()[:-1]),
     ("damaged", "a.pdf", pdf("text")[:300]),
     ("damaged", "a.docx", word("text")[:3000]),
     ("damaged", "a.docx", b"<html>Please sign in</html>"),
-    ("old_office", "a.doc", OLE),
-    ("old_office", "a.doc", rb"{\rtf1 \'a7\'bb}"),
-    ("image", "a.txt", b"\x89PNG\r\n\x1a\n"),
-    ("mail", "a.EML", b"Subject: =?utf-8?b?5a6P6YGU?="),
-    ("unsupported", "a.pptx", archive("ppt/presentation.xml", b"<p/>")),
+    ("damaged", "a.doc", compound_file({"WordDocument": b"x"})),
+    ("damaged", "a.txt", b"\x89PNG\r\n\x1a\n"),
+    ("damaged", "a.pptx", archive("ppt/presentation.xml", b"<p/>")),
+    ("unsupported", "a.zip", archive("notes.txt", b"text")),
     ("unsupported", "a.csv", "name,quantity\n王小明,3".encode("utf-16-le")),
     ("unsupported", "a.bin", bytes(range(256)) * 4),
 ]
@@ -174,10 +174,11 @@ async def test_the_limits_hold():
     assert await cause("a.txt", b"x" * 2000, file_megabytes=0.001) == "too_large"
     assert await read("a.txt", b"1234\n56789", message_characters=10) == "1234\n56789"
     assert await cause("a.txt", b"1234\n567890", message_characters=10) == "too_long"
-    assert await cause("a.xlsx", workbook(a=[[1] * 50]), message_characters=99) == "too_long"
+    assert await cause("a.xlsx", workbook(a=[[1] * 50]), table_cells=49) == "too_many_cells"
+    assert await cause("a.csv", b"a,b\n" * 25, table_cells=49) == "too_many_cells"
     assert await cause("a.pdf", SLOW_PDF, file_seconds=0.05) == "too_slow"
     bomb = archive("word/document.xml", bytes(33 << 20))
-    assert await cause("a.docx", bomb) == "too_much_memory"
+    assert await cause("a.docx", bomb, file_memory_megabytes=1024) == "too_much_memory"
     roomy = {"message_characters": 20_000_000}
     assert await cause("a.txt", b"ab\n" * 6_000_000, file_memory_megabytes=64, **roomy) == "too_much_memory"
     assert await cause("a.txt", b"ab\n" * 6_000_000, file_memory_megabytes=64) == "too_long"
@@ -195,7 +196,8 @@ def readers():
 )
 async def test_children_are_few_get_no_secrets_and_die_on_cancel(monkeypatch):
     monkeypatch.setenv("TELEGRAM_BOT_TOKEN", "bot-token")
-    tasks = [asyncio.create_task(read("a.pdf", SLOW_PDF)) for _ in range(AT_ONCE + 2)]
+    reader = FileReader(Settings())
+    tasks = [asyncio.create_task(reader.read(Attachment("a.pdf", SLOW_PDF))) for _ in range(AT_ONCE + 2)]
     while len(readers()) < AT_ONCE:
         await asyncio.sleep(0.01)
     children = readers()
@@ -209,5 +211,8 @@ async def test_children_are_few_get_no_secrets_and_die_on_cancel(monkeypatch):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_cause_has_a_text_that_names_the_file(language):
+    limits = dict.fromkeys(
+        ("megabytes", "characters", "seconds", "megapixels", "pages", "minutes", "cells", "levels")
+    )
     for each in Cause:
-        assert "`a.pdf`" in say(language, f"files.{each}", name="a.pdf", megabytes=1, characters=1, seconds=1)
+        assert "`a.pdf`" in say(language, f"files.{each}", name="a.pdf", **limits)

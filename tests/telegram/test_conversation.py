@@ -92,15 +92,15 @@ async def test_a_reaction_that_telegram_reports_as_an_edit_gets_no_remark(bot, t
     assert len(bot.finals(ANNA)) == 1
 
 
-async def test_a_reply_to_a_photo_says_that_the_photo_was_not_read(bot, telegram):
-    photo = telegram.say(ANNA, photo=[])
+async def test_a_reply_to_a_video_says_that_the_video_was_not_read(bot, telegram):
+    video = telegram.say(ANNA, video={})
     await bot.replies(ANNA)
-    assert "were left out" in await bot.says(ANNA, "What is this?", reply_to_message=photo)
+    assert "were left out" in await bot.says(ANNA, "What is this?", reply_to_message=video)
 
 
-@pytest.mark.parametrize("content", ["photo", "voice", "sticker", "location", "something_new"])
+@pytest.mark.parametrize("content", ["video", "sticker", "location", "something_new"])
 async def test_what_cannot_be_read_gets_a_plain_answer(bot, cloud, content):
-    assert "I cannot read photos" in await bot.says(ANNA, caption="What is this?", **{content: {}})
+    assert "I cannot read videos" in await bot.says(ANNA, caption="What is this?", **{content: {}})
     assert not cloud.requests
 
 

@@ -24,7 +24,7 @@ async def test_an_album_is_one_turn_as_private_as_its_most_private_file(bot, tel
     parts = [
         {"document": telegram.document("a.log", b"all is well")},
         {"document": telegram.document("b.csv", b"customer\nAcme Pumps"), "caption": "/ask Compare them"},
-        {"photo": []},
+        {"video": {"file_id": "v"}},
     ]
     with telegram.together():
         for part in parts:
@@ -58,7 +58,7 @@ async def test_check_reads_a_file_and_sends_nothing(bot, telegram, local, cloud)
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(samples.pdf("Text", password="x"), "password"), (samples.pdf(samples.PICTURE), "scanned")],
+    [(samples.pdf("Text", password="x"), "password"), (samples.pdf(*[samples.PICTURE] * 31), "30 scanned pages")],
     ids=["encrypted", "scanned"],
 )
 async def test_an_unreadable_file_is_refused_with_its_cause(bot, telegram, cloud, data, cause):

@@ -11,7 +11,7 @@ from bot.chat.messages import FIXED_TEXT, NO_TURN, Button, ButtonRows, Reply
 from bot.chat.previews import LAST_GROUP_PREVIEW, PREVIEW_BUTTONS
 from pipeline import request as pipeline
 from pipeline.events import Answer, Notification, Partial
-from pipeline.files.reader import read_attachment
+from pipeline.policy.judging import text_of
 from pipeline.request import ButtonKind, Mode, Quote, Refusal, Request
 
 PIPELINE_BUTTONS: tuple[str, ...] = get_args(ButtonKind)
@@ -62,16 +62,18 @@ async def press(context: Context) -> list[Reply]:
 
 
 async def check(context: Context) -> list[Reply]:
-    incoming, limits = context.incoming, context.sluice.settings.limits
+    incoming = context.incoming
     quote, translator = await _quote(context), context.translator
     try:
         attachments = await context.front.fetch(context)
-        files = [f"{each.name}\n{await read_attachment(each, limits)}" for each in attachments]
+        files = [await context.sluice.files.read(each) for each in attachments]
     except Refusal as refusal:
         return [replace(context.here, text=translator.say(refusal.reason, **refusal.values), markdown=True)]
-    if not (text := "\n\n".join(filter(None, [quote.text if quote else "", *files, incoming.text]))):
+    if not (
+        text := "\n\n".join(filter(None, [quote.text if quote else "", *map(text_of, files), incoming.text]))
+    ):
         return context.reply("check_usage")
-    shown = await context.sluice.explain.check(incoming.chat, text, translator.language)
+    shown = await context.sluice.explain.check(incoming.chat, text, translator.language, files)
     notes = [translator.say("checked_as_rest")] if incoming.continues else []
     return context.with_note_to_group([replace(context.privately, text=shown, notes=notes)])
 

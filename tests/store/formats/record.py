@@ -25,6 +25,8 @@ async def test_every_table_gets_rows(start, local, cloud, monkeypatch):
         await store.api_keys.add("editor", KeyLimits(60, 1, 20), by=str(ADMIN))
         await store.known_parts.put("key:editor", {b"a part": True})
 
+        await bot.says(BEN, document=bot.telegram.document("stock.csv", b"Item,Count\nvalve,3"))
+
         for text in ("jonas asks about Bluefin", "王小明也想知道"):
             trace = keys(await bot.ask(ANNA, text))["Retry"].partition(":")[2]
             await sluice.reports.file(trace, str(ANNA), Level.A)

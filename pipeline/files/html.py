@@ -1,0 +1,93 @@
+"""The text of a web page as a browser shows it. Nothing that it links to is fetched."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import lxml.html
+
+from pipeline.files.markup import TICKED, UNTICKED, joined, link, styled, table_row, tidy_lines
+
+_UNSEEN = {"script", "style", "template", "noscript", "rt", "rp", "xml"}
+_BLOCK = re.compile(
+    "p|div|h[1-6]|[uod]l|d[dt]|title|section|article|header|footer|nav|main|aside|blockquote|address|form"
+    "|figure|figcaption|caption|details|summary|center|fieldset|hr|tr|td|th|table"
+)
+_SPACE = re.compile(r"[ \t\r\n]+")
+_WIDEST_SPAN = 256
+
+
+def parse_html(text: str) -> Any:
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
+    return lxml.html.document_fromstring(b"<html>" + text.encode(errors="replace"), parser)
+
+
+def html_lines(text: str) -> list[str]:
+    return tidy_lines(_text(parse_html(text)))
+
+
+def table_cells(table: Any) -> Iterator[list[str]]:
+    """Each row, with an empty cell in every place that a merged cell covers."""
+    covered_until: dict[int, int] = {}
+    for number, row in enumerate(table.xpath("tr|*/tr")):
+        cells: list[str] = []
+        for cell in row.iterchildren("td", "th"):
+            while covered_until.get(len(cells), 0) > number:
+                cells.append("")
+            width, height = (_span(cell.get(name, "")) for name in ("colspan", "rowspan"))
+            covered_until |= dict.fromkeys(range(len(cells), len(cells) + width), number + height)
+            cells += [_inner(cell).strip(), *[""] * (width - 1)]
+        yield cells
+
+
+def _span(value: str) -> int:
+    return min(max(int(value), 1), _WIDEST_SPAN) if value.isdecimal() else 1
+
+
+def _inner(element: Any) -> str:
+    pieces = [_SPACE.sub(" ", element.text or "")]
+    for each in element:
+        pieces += [_text(each), _SPACE.sub(" ", each.tail or "")]
+    return joined(pieces)
+
+
+def _text(element: Any) -> str:
+    match tag := element.tag:
+        case _ if not isinstance(tag, str) or tag in _UNSEEN:
+            return ""
+        case "br":
+            return "\n"
+        case "pre":
+            return f"\n{element.text_content()}\n"
+        case "input" if element.type in ("checkbox", "radio"):
+            return TICKED if element.checked else UNTICKED
+        case "input":
+            return "" if element.type in ("hidden", "password") else f" {element.get('value', '')} "
+        case "select":
+            return "".join(
+                map(_inner, element.xpath(".//option[@selected]") or element.xpath(".//option")[:1])
+            )
+        case "img":
+            return f" {element.get('alt', '')} "
+        # Mail is laid out in tables within tables. Only the innermost hold rows of data.
+        case "table" if element.find(".//table") is None and element.find(".//td") is not None:
+            rows = map(table_row, table_cells(element))
+            return "\n".join(["", *map(_inner, element.iterchildren("caption")), *rows, ""])
+    return _around(element, _inner(element))
+
+
+def _around(element: Any, inner: str) -> str:
+    tag, style = element.tag, element.get("style", "").replace(" ", "").lower()
+    if tag == "a":
+        return link(inner, element.get("href", ""))
+    if tag == "li":
+        return f"\n- {inner.strip()}\n"
+    if element.get("class") == "speaker-notes":
+        return f"\n[Notes]\n{inner}\n"
+    inner = styled(
+        inner,
+        raised=tag == "sup" or "vertical-align:super" in style,
+        lowered=tag == "sub" or "vertical-align:sub" in style,
+        struck=tag in ("s", "del", "strike") or "line-through" in style,
+    )
+    return f"\n{inner.strip(' ')}\n" if _BLOCK.fullmatch(tag) else inner
