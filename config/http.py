@@ -24,8 +24,10 @@ class HttpSettings(Section):
     public_url: str | None = None
     """Where an admin's browser reaches the front, such as `https://sluice.example.com`. Sign-in links
     start with it. Default: the `listen` address."""
-    body_megabytes: PositiveFloat = 2
+    body_megabytes: PositiveFloat = 16
     """The largest body of an API request."""
+    requests_per_minute: PositiveInt = 600
+    """For each key from `sluice keys` that has no limit of its own."""
     link_minutes: PositiveInt = 10
     """How long a sign-in link works."""
     session_hours: PositiveFloat = 8

@@ -43,6 +43,8 @@ class BudgetSettings(Section):
 class LimitSettings(Section):
     message_characters: PositiveInt = 250_000
     """The longest request, with its quote and the text of its files."""
+    history_characters: PositiveInt = 2_000_000
+    """All the text of an API request, with its history and tools."""
     messages_per_minute: PositiveInt = 60
     """For each Telegram user."""
     file_megabytes: PositiveFloat = 20

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NewType
 
+from pipeline.messages import Thinking, ToolCall
 from pipeline.request import Button
 from pipeline.store.traces import Trace
 
@@ -29,6 +30,7 @@ class Progress:
 class Partial:
     text: Relayed
     """All of the answer so far. Empty when a broken stream is withdrawn."""
+    thinking: tuple[Thinking, ...] = ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,6 +67,11 @@ class Answer:
     """For the asker alone, also in a group."""
     files: tuple[File, ...] = ()
     notifications: tuple[Notification, ...] = ()
+    thinking: tuple[Thinking, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    stop_sequence: str | None = None
+    ignored: tuple[str, ...] = ()
+    """These four are for an API caller. This one names the settings that the worker answered without."""
 
 
 Event = Queued | Progress | Partial | Answer

@@ -1,5 +1,6 @@
 """A message and its typed parts, as they travel from a front to a worker."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -83,11 +84,28 @@ class Quote:
     text: str = field(repr=False)
 
 
+@dataclass(frozen=True, repr=False)
+class Upload:
+    """A picture or a document from an API caller. It becomes a `File` before it is judged."""
+
+    name: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class CacheMark:
+    """Asks a vendor to cache the prompt up to here."""
+
+    ttl: str | None = None
+
+
 @dataclass(frozen=True)
 class ToolOffer:
     name: str
     description: str
     parameters: Mapping[str, Any]
+    strict: bool = False
+    cache: CacheMark | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +119,7 @@ class ToolCall:
 class ToolResult:
     call: ToolCall
     text: str = field(repr=False)
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,7 +129,19 @@ class Reasoning:
     text: str = field(repr=False)
 
 
-Part = Text | File | Picture | Quote | ToolCall | ToolResult | Reasoning
+@dataclass(frozen=True, repr=False)
+class Thinking:
+    """A whole block of reasoning, which an API caller gets and may send back. Changed, it is worthless."""
+
+    text: str
+    signature: str = ""
+    redacted: bool = False
+    """The vendor encrypted it, and `signature` is all there is."""
+    worker: str = ""
+    """Who wrote it, if Sluice relayed it. No other worker is sent it."""
+
+
+Part = Text | File | Picture | Quote | ToolCall | ToolResult | Reasoning | Thinking | Upload | CacheMark
 
 
 def render(part: Part) -> str:
@@ -122,8 +153,7 @@ def render(part: Part) -> str:
             return f'File {name}:\n"""\n{text}\n"""'
         case Quote(text):
             return f'Quoted message:\n"""\n{text}\n"""'
-        case ToolCall() | Reasoning() | Picture():
-            return ""
+    return ""
 
 
 @dataclass(frozen=True, init=False)
@@ -138,6 +168,8 @@ class Message:
 
     @property
     def content(self) -> str:
+        if len(self.parts) == 1 and type(part := self.parts[0]) is Text:
+            return part.text  # Nearly every message of a long history.
         return "\n\n".join(filter(None, map(render, self.parts)))
 
     @property
@@ -153,10 +185,25 @@ class Message:
         return [part for part in self.parts if isinstance(part, ToolResult)]
 
 
-def estimate_prompt(messages: Iterable[Message]) -> int:
-    return sum(estimate_tokens(message.content) + _FRAMING_TOKENS for message in messages)
+def _billed_texts(messages: Iterable[Message], tools: Iterable[ToolOffer]) -> list[str]:
+    texts = [tool.name + tool.description + json.dumps(dict(tool.parameters)) for tool in tools]
+    for message in messages:
+        text = message.content
+        for part in message.parts if message.role == "assistant" else ():
+            if isinstance(part, ToolCall):
+                text += part.name + str(part.arguments)
+            elif isinstance(part, Thinking):
+                text += part.text
+        texts.append(text)
+    return texts
 
 
-def most_tokens(messages: Iterable[Message]) -> int:
+def estimate_prompt(messages: Iterable[Message], tools: Iterable[ToolOffer] = ()) -> int:
+    return sum(estimate_tokens(text) + _FRAMING_TOKENS for text in _billed_texts(messages, tools))
+
+
+def most_tokens(messages: Iterable[Message], tools: Iterable[ToolOffer] = ()) -> int:
     """An upper bound for reserving money: no tokenizer makes more tokens than there are bytes."""
-    return sum(len(message.content.encode(errors="replace")) + _FRAMING_TOKENS for message in messages)
+    return sum(
+        len(text.encode(errors="replace")) + _FRAMING_TOKENS for text in _billed_texts(messages, tools)
+    )

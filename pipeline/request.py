@@ -2,11 +2,13 @@
 
 import time
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from config.texts import Language
-from pipeline.messages import Message
+from pipeline.messages import Message, ToolOffer
+from pipeline.options import NO_OPTIONS, Options
 from pipeline.tasks import Constraints, TaskType
 
 Mode = Literal["auto", "team", "compare", "do", "escalate"]
@@ -69,7 +71,14 @@ class Request:
     attachments: tuple[Attachment, ...] = ()
     history: tuple[Message, ...] | None = None
     """Given by a caller that keeps its own. The request then has its own vault, is not remembered,
-    uses no tools and is never asked a question back."""
+    uses none of the company's tools and is never asked a question back. Unless it is empty, the request
+    goes through `pipeline/gateway`, and `text` may be left out."""
+    tools: tuple[ToolOffer, ...] = ()
+    schema: Mapping[str, Any] | None = None
+    options: Options = NO_OPTIONS
+    """These three go with a history. The tools are the caller's, and it runs them."""
+    has_budget: bool = False
+    """Its API key has a budget of its own."""
     mode: Mode = "auto"
     press: Button | None = None
     task: TaskType | None = None

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from config.texts import say
 from pipeline.answering.plan import Planner
 from pipeline.events import Answer, Event, Progress, Relayed
+from pipeline.gateway.gateway import Gateway
 from pipeline.guard.vault import Vault
 from pipeline.intake.intake import Intake
 from pipeline.intake.repeats import Repeats
@@ -29,6 +30,7 @@ class Responder:
     repeats: Repeats
     intake: Intake
     planner: Planner
+    gateway: Gateway
     replies: Replies
     relay: RelayGate
     store: Store
@@ -58,14 +60,17 @@ class Responder:
         trace, job = Trace(request.trace, request.chat, request.user), None
         try:
             with one_request(request.constraints.max_latency_ms):
+                if request.history:
+                    exchange = await self.gateway.judge(request, trace, emit)
+                    job = exchange.job
+                    return await self.gateway.answer(exchange)
                 asked = await self.repeats.resolve(request)
-                job = await self.intake.judge(asked, trace, emit)
+                async with self.gateway.turn_for(request):
+                    job = await self.intake.judge(asked, trace, emit)
                 if heard := (await self.replies.transcript(job))[0]:
                     emit(Progress({}, Relayed(heard.strip("> \n"))))
                 draft = await self.planner.answer(job)
-                answer = await self.replies.answer(job, draft)
-                self.intake.remember(job, answer)
-                return answer
+                return await self.replies.answer(job, draft)
         except (Refusal, NoAnswer) as failure:
             return await self._refuse(request, trace, job, failure)
         finally:

@@ -16,6 +16,7 @@ from pipeline.answering.table_query import TableQueries
 from pipeline.answering.team import Team
 from pipeline.explanations import Explanations
 from pipeline.files.reader import FileReader
+from pipeline.gateway.gateway import Gateway
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.guard import Guard
 from pipeline.guard.judges import Judges, build_judges
@@ -110,8 +111,16 @@ async def open_sluice(
             )
             intake = Intake(guard, context, store, files, settings.limits)
             observers: list[Callable[[Trace], None]] = []
+            gateway = Gateway(settings, guard, store, files, planner, replies, relay)
             responder = Responder(
-                Repeats(store.conversations, store.policy), intake, planner, replies, relay, store, observers
+                Repeats(store.conversations, store.policy),
+                intake,
+                planner,
+                gateway,
+                replies,
+                relay,
+                store,
+                observers,
             )
             explain = Explanations(guard, relay, dispatcher, store, settings.limits.message_characters)
             reports = Reports(store, relay, scanner.glossary)

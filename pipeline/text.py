@@ -16,6 +16,8 @@ _LONG = 4000
 
 def estimate_tokens(text: str) -> int:
     """A token for three ASCII characters, and a little more than one for each Chinese character."""
+    if text.isascii():
+        return round(len(text) / 3 + 0.49)
     ascii_characters = len(text.encode("ascii", "ignore"))
     return round(ascii_characters / 3 + (len(text) - ascii_characters) * 1.2 + 0.49)
 

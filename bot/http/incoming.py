@@ -1,10 +1,15 @@
 """What the API and the admin page both read from a request."""
 
+from collections.abc import Awaitable, Callable
+
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import Message
 
 from bot.http.errors import HttpError
 from config.texts import Language, language_of
+
+Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 def with_body_limit(request: Request, most_bytes: int) -> Request:

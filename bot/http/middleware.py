@@ -45,7 +45,7 @@ class HeadersAndErrors:
         except (Exception, asyncio.CancelledError) as failure:
             error = _as_http_error(failure)
             if not started:
-                await error.response()(scope, receive, send_with_headers)
+                await error.response(scope)(scope, receive, send_with_headers)
 
 
 def _as_http_error(failure: BaseException) -> HttpError:

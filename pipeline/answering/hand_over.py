@@ -47,7 +47,7 @@ class HandOvers:
     async def _offer(self, job: Job) -> Draft | None:
         hides_amounts = not (job.repeat and job.repeat.action == "figures")
         earlier = [turn for turn in job.conversation.turns if turn.trace in job.decision.handed_over]
-        messages = [*(job.request.history or ())]
+        messages: list[Message] = []
         for turn in earlier:
             messages += [turn.typed, Message("assistant", job.vault.restore(turn.answer or ""))]
         masked, verdict = await prepare(
@@ -70,8 +70,6 @@ class HandOvers:
         if zone == "ask":
             return show(job, offer)
         job.trace.hand_over = "automatic"
-        if job.request.history is not None:
-            job.given = tuple(masked[:-1])
         await self._send(job, offer, facts)
         return None
 
@@ -82,7 +80,7 @@ class HandOvers:
                 turn.masked = masked
                 await self._conversations.amend(turn.trace, partial(_set_masked, masked))
         job.turn.masked = offer.question
-        job.trace.findings = count_placeholders([*job.given, offer.question.question])
+        job.trace.findings = count_placeholders([offer.question.question])
         await self._context.apply(job, facts)
 
     async def _mask_follow_up(self, job: Job) -> None:

@@ -34,8 +34,7 @@ class Planner:
 
     async def answer(self, job: Job) -> Draft:
         """Raises Refusal or NoAnswer."""
-        if (name := job.request.worker) is not None and name not in self.dispatcher.pools:
-            raise Refusal("unknown_worker", workers=", ".join(self.dispatcher.pools))
+        self.require_known_worker(job)
         try:
             return await self._planned(job)
         except AskFirst as long_job:
@@ -44,6 +43,17 @@ class Planner:
         finally:
             if job.local_because == "final_scan":
                 await self.context.close_what_was_blocked(job)
+
+    def require_known_worker(self, job: Job) -> None:
+        if (name := job.request.worker) is not None and name not in self.dispatcher.pools:
+            raise Refusal("unknown_worker", workers=", ".join(self.dispatcher.pools))
+
+    def note_a_closed_choice(self, job: Job) -> None:
+        if job.local_because and (name := job.request.worker) and self._is_cloud(name):
+            job.notice("reply.worker_not_allowed", worker=name)
+
+    def wants_several_workers(self, job: Job) -> bool:
+        return self._wants_team(job) or self._wants_comparison(job)
 
     async def _planned(self, job: Job) -> Draft:
         request = job.request
@@ -57,8 +67,7 @@ class Planner:
             return computed
         if preview := await self.hand_overs.settle(job):
             return preview
-        if job.local_because and request.worker and self._is_cloud(request.worker):
-            job.notice("reply.worker_not_allowed", worker=request.worker)
+        self.note_a_closed_choice(job)
         if self._wants_team(job):
             job.trace.mode = "team"
             return await self.team.respond(job)

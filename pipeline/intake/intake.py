@@ -1,18 +1,16 @@
 """Turns a request into a job: reads it, judges it in its context, and has its zone decided."""
 
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from hashlib import blake2b
 
 from config.routing import LimitSettings
 from pipeline import messages
-from pipeline.events import Answer, Event
+from pipeline.events import Event
 from pipeline.files.reader import FileReader
 from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
-from pipeline.guard.verdict import SEALED_KINDS, Kind, Level, Reason, Verdict
+from pipeline.guard.verdict import Level, Reason, Verdict
 from pipeline.intake.attachments import read_part
 from pipeline.intake.repeats import Asked
 from pipeline.messages import File, Message, Part, ReadFile, Text, Transcript
@@ -20,8 +18,6 @@ from pipeline.policy.context import Context, earlier_turns
 from pipeline.policy.decision import Facts, decide, never_leaves
 from pipeline.policy.job import Job, Repeat
 from pipeline.policy.judging import (
-    JudgedMessage,
-    JudgedPart,
     admit,
     judge_message,
     leans_on,
@@ -38,7 +34,6 @@ from pipeline.store.traces import Trace
 from pipeline.store.turns import Turn
 
 _LISTED_FINDINGS = 50
-_REMEMBERED_ANSWERS = 100_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,24 +48,6 @@ class _Inherited:
     """Its level comes from another text, so its own reasons are not the whole story."""
 
 
-class CloudAnswers:
-    """Recognises a cloud's answer when a caller sends it back as history. Holds no text."""
-
-    def __init__(self) -> None:
-        self._digests: OrderedDict[bytes, None] = OrderedDict()
-
-    def add(self, chat: str, text: str) -> None:
-        self._digests[self._digest(chat, text)] = None
-        if len(self._digests) > _REMEMBERED_ANSWERS:
-            self._digests.popitem(last=False)
-
-    def has(self, chat: str, message: Message) -> bool:
-        return message.role == "assistant" and self._digest(chat, message.content) in self._digests
-
-    def _digest(self, chat: str, text: str) -> bytes:
-        return blake2b(f"{chat}\n{clean(text).strip()}".encode(), digest_size=16).digest()
-
-
 class Intake:
     def __init__(
         self, guard: Guard, context: Context, store: Store, reader: FileReader, limits: LimitSettings
@@ -82,7 +59,6 @@ class Intake:
         self._conversations = store.conversations
         self._policy = store.policy
         self._limits = limits
-        self._cloud_answers = CloudAnswers()
 
     async def judge(self, asked: Asked, trace: Trace, emit: Callable[[Event], None]) -> Job:
         """The job, with its turn stored."""
@@ -91,11 +67,9 @@ class Intake:
         typed = repeat.turn.typed if repeat and repeat.action != "edit" else await self._read(request, emit)
         if any(isinstance(part, Transcript) for part in typed.parts):
             request = replace(request, text=own_words(typed))
-        said = [each for each in request.history or () if each.role == "user"]
-        previous = previous_text(said or [turn.typed for turn in asked.before])
+        previous = previous_text([turn.typed for turn in asked.before])
 
         started = time.monotonic()
-        given = await self._judge_history(request)
         judged = await judge_message(self._guard, typed, previous)
         trace.guard_ms = round((time.monotonic() - started) * 1000, 2)
 
@@ -103,8 +77,8 @@ class Intake:
         if inherited.origin and inherited.origin.id != conversation.id:
             judged = await with_known_values(inherited.origin.vault, judged)
         judged = await with_known_values(conversation.vault, judged)
-        *history, question = await admit(conversation.vault, [*given, judged])
-        summary = summarise(each.verdict for message in (*given, judged) for each in message)
+        [question] = await admit(conversation.vault, [judged])
+        summary = summarise(each.verdict for each in judged)
         level = max(summary.level, inherited.level)
         verdict = judged[-1].verdict if request.text.strip() else Verdict(level)
 
@@ -131,7 +105,6 @@ class Intake:
             facts = replace(facts, never_leaves=facts.never_leaves or "context")
 
         job = Job(request, trace, emit, conversation, turn, verdict, facts, decide(facts), repeat, previous)
-        job.given = tuple(map(Message, (each.role for each in request.history or ()), history))
         job.may_take_long = request.history is not None or bool(repeat and repeat.action == "proceed")
         trace.task, trace.mode, trace.findings = job.task, request.mode, summary.counts
         await self._context.apply(job, facts)
@@ -150,19 +123,13 @@ class Intake:
         }:
             await self._table_rows.put(turn.trace, rows)
 
-    def remember(self, job: Job, answer: Answer) -> None:
-        """A caller that keeps its own history will send this answer back."""
-        if job.request.history is not None and answer.trace.zone == "cloud" and not job.turn.sensitive:
-            self._cloud_answers.add(job.request.chat, answer.text)
-
     def _cleaned(self, request: Request) -> Request:
         self._check_length(request, [])
-        quote, history = request.quote, request.history
+        quote = request.quote
         return replace(
             request,
             text=clean(request.text),
             quote=quote and replace(quote, text=clean(quote.text)),
-            history=history and tuple(Message(each.role, clean(each.content)) for each in history),
         )
 
     async def _read(self, request: Request, emit: Callable[[Event], None]) -> Message:
@@ -181,21 +148,8 @@ class Intake:
 
     def _check_length(self, request: Request, files: list[File]) -> None:
         texts = [request.text, request.quote.text if request.quote else "", *(file.text for file in files)]
-        texts += [message.content for message in request.history or ()]
         if (length := sum(map(len, texts))) > self._limits.message_characters:
             raise Refusal("too_long", length=f"{length:,}", limit=f"{self._limits.message_characters:,}")
-
-    async def _judge_history(self, request: Request) -> list[JudgedMessage]:
-        judged, said = list[JudgedMessage](), list[Message]()
-        for message in request.history or ():
-            parts = await judge_message(
-                self._guard, message, previous_text(said) if message.role == "user" else ""
-            )
-            judged.append(
-                list(map(_as_public, parts)) if self._cloud_answers.has(request.chat, message) else parts
-            )
-            said += [message] if message.role == "user" else []
-        return judged
 
     async def _conversation(self, request: Request) -> Conversation:
         """With the turns that this asker may build on."""
@@ -269,14 +223,3 @@ def _why_answered_locally(request: Request, repeat: Repeat | None) -> str | None
     if request.mode == "escalate" or action in ("keep", "local") or chose_earlier:
         return "chosen"
     return "unfinished" if request.unfinished else None
-
-
-def _as_public(judged: JudgedPart) -> JudgedPart:
-    """A cloud wrote it from what it was allowed to see. Only the names that were restored need masking."""
-    if judged.verdict.doubt == "judge_failed":
-        return judged
-    findings = tuple(
-        replace(each, level=Level.B, kind=Kind.TERM if each.kind in SEALED_KINDS else each.kind)
-        for each in judged.verdict.findings
-    )
-    return JudgedPart(judged.part, Verdict(Level.B if findings else Level.C, findings))

@@ -60,11 +60,7 @@ class Context:
         turns = _history_turns(job)
         turn.private = any(each.private for each in turns)
         job.history = [await _exchange(job, each) for each in turns]
-        job.history += [(message,) for message in job.given if message.role != "system"]
-        given = (message.content for message in job.given if message.role == "system")
-        job.system = "\n\n".join(
-            filter(None, [self._own_prompt(job), await self._company_lines(job), *given])
-        )
+        job.system = "\n\n".join(filter(None, [self._own_prompt(job), await self._company_lines(job)]))
 
     async def close_what_was_blocked(self, job: Job) -> None:
         """After a block by the final scan, so that the next message does not meet the same turn again."""

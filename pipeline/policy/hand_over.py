@@ -48,7 +48,7 @@ async def mask_messages(
     if any(each.verdict.doubt == "judge_failed" for message in judged for each in message):
         raise MaskingFailed
     if amounts:
-        judged = _with_repeated_amounts(judged, vault)
+        judged = with_repeated_amounts(judged, vault)
     admitted = await admit(vault, judged, amounts=amounts)
     return [
         await mask_known(vault, Message(message.role, parts))
@@ -137,7 +137,7 @@ def _as_names(judged: JudgedPart) -> JudgedPart:
     return JudgedPart(judged.part, replace(judged.verdict, findings=findings))
 
 
-def _with_repeated_amounts(messages: list[JudgedMessage], vault: Vault) -> list[JudgedMessage]:
+def with_repeated_amounts(messages: list[JudgedMessage], vault: Vault) -> list[JudgedMessage]:
     """A figure that is hidden in one place must not show in another."""
     values = [*vault.amounts().values()]
     values += [amount.value for message in messages for each in message for amount in each.verdict.amounts]

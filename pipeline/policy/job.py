@@ -10,7 +10,7 @@ from config.texts import say
 from pipeline.events import Event
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Level, Verdict
-from pipeline.messages import Message
+from pipeline.messages import Message, Part
 from pipeline.policy.decision import Decision, Facts
 from pipeline.request import Button, ButtonKind, Request
 from pipeline.store.conversations import Conversation
@@ -50,9 +50,13 @@ class Job:
     repeat: Repeat | None = None
     previous: str = ""
     """The asker's last message, as the judge was given it."""
-    given: tuple[Message, ...] = ()
-    """The history of a caller that keeps its own, as workers may see it."""
     system: str = ""
+    callers_system: tuple[Part, ...] = ()
+    """An API caller's system prompt, which follows `system`."""
+    sent_before: frozenset[str] = frozenset()
+    """The parts of an API caller's history that a cloud has had already, as the ledger writes them."""
+    cleared: set[str] = field(default_factory=set)
+    """The parts that the egress gate has passed for this job, written the same way."""
     history: list[tuple[Message, ...]] = field(default_factory=list)
     """Oldest first. The messages of one tuple are kept or trimmed together."""
     local_because: str | None = None

@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from pipeline.events import Partial, Relayed
-from pipeline.messages import Reasoning, ToolCall, estimate_prompt, most_tokens
+from pipeline.messages import Reasoning, Thinking, ToolCall, estimate_prompt, most_tokens
 from pipeline.policy.egress import EgressGate
 from pipeline.policy.job import Job
 from pipeline.policy.relay import RelayGate, StreamFilter
@@ -18,6 +18,7 @@ from pipeline.store.budget import Budget, OverBudget
 from pipeline.store.traces import Step
 from pipeline.text import estimate_tokens
 from pipeline.workers.cloud import CloudBackend
+from pipeline.workers.prompted_tools import stream_with_tools
 from pipeline.workers.protocol import (
     Chunk,
     EmptyAnswer,
@@ -60,6 +61,7 @@ class _Received:
     reasoning: list[str] = field(default_factory=list)
     characters: int = 0
     tool_calls: list[ToolCall] = field(default_factory=list)
+    thinking: list[Thinking] = field(default_factory=list)
     usage: Usage | None = None
     first_at: float | None = None
 
@@ -69,6 +71,8 @@ class _Received:
             self.usage = chunk
         elif isinstance(chunk, ToolCall):
             self.tool_calls.append(chunk)
+        elif isinstance(chunk, Thinking):
+            self.thinking.append(chunk)
         elif isinstance(chunk, Reasoning):
             self.reasoning.append(chunk.text)
             self.characters += len(chunk.text)
@@ -81,15 +85,17 @@ class _Received:
 
     def used(self, prompt: Prompt) -> Usage:
         return self.usage or Usage(
-            estimate_prompt(prompt.messages), estimate_tokens("".join(self.reasoning + self.pieces))
+            estimate_prompt(prompt.messages, prompt.tools),
+            estimate_tokens("".join(self.reasoning + self.pieces)),
         )
 
 
 class _Display:
     """Shows the answer so far, and withdraws it if the stream breaks."""
 
-    def __init__(self, job: Job, new_filter: Callable[[], StreamFilter]) -> None:
+    def __init__(self, job: Job, new_filter: Callable[[], StreamFilter], received: _Received) -> None:
         self._job = job
+        self._received = received
         self._new_filter = new_filter
         self._stream = new_filter()
         self._shown = ""
@@ -109,7 +115,7 @@ class _Display:
         self._due = None
         if (visible := self._stream.visible()) != self._shown and visible.strip():
             self._shown = visible
-            self._job.emit(Partial(visible))
+            self._job.emit(Partial(visible, tuple(self._received.thinking)))
 
     def close(self, *, withdraw: bool) -> None:
         if self._due:
@@ -129,8 +135,9 @@ class Attempts:
     ) -> Completion:
         """Fills in the step's tokens and cost, also when it raises."""
         profile, received = pool.profile, _Received()
-        prices = profile if job.request.constraints.max_cost_usd is None else profile.priced()
-        most = prices.cost(most_tokens(prompt.messages), prompt.max_tokens or 0)
+        is_limited = job.request.has_budget or job.request.constraints.max_cost_usd is not None
+        prices = profile.priced() if is_limited else profile
+        most = prices.cost(most_tokens(prompt.messages, prompt.tools), prompt.max_tokens or 0)
         job.committed_usd += most
         try:
             reservation = await self._budget.reserve(job.request.chat, job.request.user, most)
@@ -138,7 +145,7 @@ class Attempts:
             try:
                 stream = await self._open(job, call, prompt, profile, host)
                 started, billed = time.monotonic(), True
-                first_word = pool.first_word_timeout(host, estimate_prompt(prompt.messages))
+                first_word = pool.first_word_timeout(host, estimate_prompt(prompt.messages, prompt.tools))
                 async with _silence_limit(first_word, profile.timeout_s, host) as silence:
                     await self._receive(job, call, prompt, profile, stream, received, silence)
             except WorkerError as error:
@@ -150,6 +157,8 @@ class Attempts:
             finally:
                 used = received.used(prompt) if billed else Usage(0, 0)
                 step.input_tokens, step.output_tokens = used.input_tokens, used.output_tokens
+                step.cache_read = min(max(used.cache_read, 0), used.input_tokens)
+                step.cache_written = min(max(used.cache_written, 0), used.input_tokens - step.cache_read)
                 step.cost_usd = prices.cost(used.input_tokens, used.output_tokens)
                 await self._budget.settle(reservation, step.cost_usd, used.input_tokens + used.output_tokens)
         finally:
@@ -159,14 +168,15 @@ class Attempts:
         step.cut_short = used.cut_short
         if used.cut_short and call.shown:
             job.notice("reply.cut_short")
-        return Completion("".join(received.pieces), profile, tuple(received.tool_calls))
+        text, calls, thinking = "".join(received.pieces), tuple(received.tool_calls), tuple(received.thinking)
+        return Completion(text, profile, calls, thinking, used.stop_sequence, used.ignored)
 
     async def _open(
         self, job: Job, call: Call, prompt: Prompt, profile: Profile, host: Host
     ) -> AsyncGenerator[Chunk, None]:
         if isinstance(host.backend, CloudBackend):
             return host.backend.stream(await self._egress.clear(job, prompt, profile.name, call.purpose))
-        return host.backend.stream(prompt)
+        return stream_with_tools(host.backend, prompt) if job.request.history else host.backend.stream(prompt)
 
     async def _receive(
         self,
@@ -180,7 +190,7 @@ class Attempts:
     ) -> None:
         others_watch = job.turn.private and not job.request.private_chat
         new_filter = partial(self._relay.stream, job.vault, from_cloud=profile.zone == "cloud")
-        display = _Display(job, new_filter) if call.shown and not others_watch else None
+        display = _Display(job, new_filter, received) if call.shown and not others_watch else None
         longest = (prompt.max_tokens or profile.max_output_tokens) * _CHARACTERS_A_TOKEN
         complete, now = False, asyncio.get_running_loop().time
         started = now()
@@ -189,12 +199,17 @@ class Attempts:
                 async for chunk in stream:
                     if chunk != Reasoning("") or now() - started < _LONGEST_HIDDEN_REASONING_S:
                         silence.reschedule(now() + profile.timeout_s)
+                    if isinstance(chunk, Thinking):
+                        # A cloud's must come back unchanged. A local model's may repeat what no reply shows.
+                        is_local = profile.zone == "local" and job.request.history
+                        text = self._relay.relay(chunk.text, job.vault) if is_local else chunk.text
+                        chunk = replace(chunk, text=text, worker=profile.name)
                     received.add(chunk)
                     if received.characters > longest:
                         raise WorkerError("the answer ran far past its limit")
                     if display:
                         display.feed(chunk)
-            _check(call, received)
+            _check(job, call, received)
             complete = True
         finally:
             if display:
@@ -224,8 +239,14 @@ async def _silence_limit(first: float, timeout: float, host: Host) -> AsyncItera
                 watching.cancel()
 
 
-def _check(call: Call, received: _Received) -> None:
-    text = "".join(received.pieces)
+def _check(job: Job, call: Call, received: _Received) -> None:
+    text, usage = "".join(received.pieces), received.usage
+    if (
+        job.request.history
+        and usage
+        and (usage.stop_sequence or (usage.cut_short and job.request.max_tokens))
+    ):
+        return  # The caller's own limit ended it, and the caller is told so, however little there is.
     if not text.strip() and not received.tool_calls:
         at_the_limit = bool(received.usage and received.usage.cut_short)
         raise EmptyAnswer(
@@ -233,7 +254,7 @@ def _check(call: Call, received: _Received) -> None:
             at_the_limit=at_the_limit,
         )
     try:
-        if call.accept:
+        if call.accept and not received.tool_calls:
             call.accept(text)
     except ValueError:
         raise WorkerError("the answer did not fit its schema") from None

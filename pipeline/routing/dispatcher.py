@@ -4,9 +4,10 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from pipeline.events import Queued
-from pipeline.messages import Message, estimate_prompt, most_tokens
+from pipeline.messages import Message, Text, Thinking, estimate_prompt, most_tokens
 from pipeline.policy.egress import EgressBlocked
 from pipeline.policy.job import Job
 from pipeline.policy.replies import Replies
@@ -19,11 +20,13 @@ from pipeline.routing.pool import Host, Pool
 from pipeline.routing.router import Choice, Need, prompt_room, route
 from pipeline.store.budget import OverBudget
 from pipeline.store.traces import Step
+from pipeline.workers.abilities import missing_ability, missing_tuning
 from pipeline.workers.protocol import (
     EmptyAnswer,
     FieldRefused,
     Prompt,
     PromptTooLong,
+    RequestRejected,
     ToolsUnsupported,
     WorkerBusy,
     WorkerError,
@@ -56,9 +59,19 @@ class Dispatcher:
             for name, pool in self.pools.items()
             if call.only in (None, name) and not (local_only and pool.profile.zone == "cloud")
         ]
-        tokens = estimate_prompt([Message("system", call.system), *call.messages])
+        tokens = estimate_prompt([_system(job, call), *call.messages], call.tools)
         need = Need(job.task, tokens, job.request.constraints, call.facet, has_chinese(job.question), chosen)
-        return route(need, allowed)
+        choices = route(need, allowed)
+        if call.options.tuning and not chosen:
+            # Within a zone, a worker that honours all of the caller's settings goes first.
+            zones = [choice.profile.zone for choice in choices]
+            choices.sort(
+                key=lambda each: (
+                    zones.index(each.profile.zone),
+                    len(missing_tuning(each.profile, call.options)),
+                )
+            )
+        return choices
 
     def usable(self, job: Job, call: Call) -> list[Choice]:
         """The choices that can be expected to answer. Notes in the trace those that are never spawned."""
@@ -71,11 +84,21 @@ class Dispatcher:
         job.trace.route = job.trace.route or [choice.for_trace() for choice in choices]
         too_long_for: Profile | None = None
         postponed: list[Choice] = []
-        empty = False
+        empty, refused, other_failure = False, None, False
         while choices:
             choice = choices.pop(0)
             profile = choice.profile
             if _skip(job, call, profile) or (job.local_because and profile.zone == "cloud"):
+                continue
+            if (
+                missing := missing_ability(profile, call.tools, call.messages, call.options)
+                if job.request.history
+                else None
+            ):
+                job.trace.steps.append(
+                    Step(call.purpose, profile.name, profile.zone, "skipped", f"no {missing}")
+                )
+                refused = refused or missing
                 continue
             if not self.pools[profile.name].available and choices and choice not in postponed:
                 job.trace.steps.append(
@@ -85,7 +108,7 @@ class Dispatcher:
                 choices.append(choice)
                 continue
             try:
-                if not choice.fits:
+                if not (choice.fits or _vendor_decides(job, profile)):
                     raise PromptTooLong("too long")
                 return await self._ask(job, call, self.pools[profile.name], _deadline(job, bool(choices)))
             except PromptTooLong:
@@ -98,12 +121,16 @@ class Dispatcher:
                 job.notice("reply.over_budget")
                 job.local_because, job.degraded = job.local_because or "over_budget", True
             except ToolsUnsupported:
-                raise
+                if not job.request.history:
+                    raise
+                refused = refused or "tools"
+            except RequestRejected as rejected:
+                refused = refused or rejected.field or "messages"
             except (WorkerError, TimeoutError) as error:
-                empty = isinstance(error, EmptyAnswer)
+                empty, other_failure = isinstance(error, EmptyAnswer), True
         if (left := job.seconds_left) is not None and left < 0.01:
             raise Refusal("deadline")
-        raise NoAnswer(too_long_for, empty=empty)
+        raise NoAnswer(too_long_for, empty=empty, refused=None if other_failure else refused)
 
     async def adopt(self, job: Job, completion: Completion) -> str:
         """A completion's text, for use in another call. A local worker's stays raw, for the gate to check."""
@@ -119,18 +146,26 @@ class Dispatcher:
         # A caller's own token limit is never raised.
         may_extend = job.request.max_tokens is None and pool.profile.reasoning_tokens > 0
         extended = may_extend and pool.reasons
+        ignored = missing_tuning(pool.profile, call.options)
         while True:
+            call = replace(call, options=call.options.without(*ignored))
             time_limit = asyncio.timeout_at(deadline)
             try:
                 with _step(job, call, pool.profile) as step:
                     async with time_limit:
                         await asyncio.sleep(pause)
                         messages = await _messages(job, call, pool.profile, shares[0])
-                        return await self._ask_a_host(
+                        completion = await self._ask_a_host(
                             job, call, pool, messages, failed, step, extended=extended
                         )
+                return replace(completion, ignored=(*ignored, *completion.ignored))
             except FieldRefused:
                 continue
+            except RequestRejected as rejected:
+                if unwelcome := _tuning_behind(rejected, call):
+                    step.outcome, ignored = "skipped", ignored + unwelcome
+                elif job.request.history or len(failed) == len(pool.hosts):
+                    raise
             except OverBudget:
                 if not extended:
                     raise
@@ -138,7 +173,7 @@ class Dispatcher:
             except EmptyAnswer as empty:
                 if empty.at_the_limit and may_extend and not extended:
                     step.outcome, extended = "skipped", True
-                elif call.tools:
+                elif call.tools and not (job.request.history and empty.at_the_limit):
                     # Ollama sends nothing when the model calls a tool that is not on offer.
                     step.outcome = "ok"
                     return Completion("", pool.profile)
@@ -173,12 +208,17 @@ class Dispatcher:
     ) -> Completion:
         profile, user, priority = pool.profile, job.request.user, job.request.constraints.priority
         wanted = min(call.max_tokens or profile.max_output_tokens, profile.max_output_tokens)
+        if job.request.history and profile.guessed_output:
+            wanted = call.max_tokens or wanted
         if extended:
             room = profile.context_tokens - estimate_prompt(messages)
             wanted = max(wanted, min(wanted + profile.reasoning_tokens, room))
-        async with pool.slot(user, priority, failed, lambda place: job.emit(Queued(place))) as host:
-            limit = affordable_tokens(job, profile, most_tokens(messages), wanted)
-            prompt = Prompt(messages, limit, call.temperature, call.schema, call.tools)
+        is_program = job.request.history is not None
+        async with pool.slot(
+            user, priority, failed, lambda place: job.emit(Queued(place)), is_program=is_program
+        ) as host:
+            limit = affordable_tokens(job, profile, most_tokens(messages, call.tools), wanted)
+            prompt = Prompt(messages, limit, call.temperature, call.schema, call.tools, call.options)
             try:
                 completion = await self._attempts.make(job, call, prompt, pool, host, step)
             except (WorkerError, TimeoutError) as error:
@@ -186,6 +226,8 @@ class Dispatcher:
                     # The server works, so other users must not lose it. Another host may still do better.
                     if not (error.at_the_limit or call.tools):
                         failed.append(host)
+                elif isinstance(error, RequestRejected) and job.request.history:
+                    pass  # One caller's bad request must not open the breaker for everyone.
                 elif not isinstance(error, _NOT_THE_HOSTS_FAULT):
                     host.failed()
                     failed.append(host)
@@ -214,10 +256,39 @@ def _step(job: Job, call: Call, profile: Profile) -> Iterator[Step]:
 
 
 async def _messages(job: Job, call: Call, profile: Profile, history_share: float) -> tuple[Message, ...]:
-    system = Message("system", call.system)
-    room = prompt_room(profile) - estimate_prompt([system, *call.messages])
-    history = await fit_history(job, int(room * history_share)) if call.with_history else []
-    return (system, *history, *call.messages)
+    system, history = _system(job, call), []
+    if call.with_history and history_share == 1 and _vendor_decides(job, profile):
+        history = [message for turn in job.history for message in turn]
+    elif call.with_history:
+        room = prompt_room(profile) - estimate_prompt([system, *call.messages])
+        history = await fit_history(job, int(room * history_share))
+    return (system, *(_for_worker(message, profile) for message in (*history, *call.messages)))
+
+
+def _system(job: Job, call: Call) -> Message:
+    return Message("system", (Text(call.system), *job.callers_system))
+
+
+def _for_worker(message: Message, profile: Profile) -> Message:
+    """Reasoning goes back to the worker that wrote it. Of an unknown author's, only Anthropic's is signed."""
+    if message.role != "assistant" or not any(isinstance(part, Thinking) for part in message.parts):
+        return message
+    authors = (profile.name, "") if profile.kind == "anthropic" else (profile.name,)
+    return Message(
+        message.role,
+        (part for part in message.parts if not isinstance(part, Thinking) or part.worker in authors),
+    )
+
+
+def _vendor_decides(job: Job, profile: Profile) -> bool:
+    """Whether the prompt is sent at any length, since only the vendor knows its model's context."""
+    return bool(job.request.history) and profile.guessed_context
+
+
+def _tuning_behind(rejected: RequestRejected, call: Call) -> list[str]:
+    """The caller's settings that the next try does without. Ollama has one field for two of them."""
+    names = ("thinking", "reasoning_effort") if rejected.field == "thinking" else (rejected.field,)
+    return [name for name in call.options.tuning if name in names]
 
 
 def _skip(job: Job, call: Call, profile: Profile) -> bool:

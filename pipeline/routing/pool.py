@@ -29,6 +29,8 @@ _MEASURABLE_ANSWER_TOKENS = 200
 _TOKENS_A_TIMEOUT = 600
 # Some vendors send nothing while their model reasons.
 _TIMEOUTS_FOR_REASONING = 5
+# For this long after a person's call, programs leave one slot free, since no running call can be put aside.
+_SLOT_KEPT_SECONDS = 3600
 
 
 @dataclass(eq=False)
@@ -61,6 +63,7 @@ class _Waiter:
     round: int
     avoid: Collection[Host]
     on_position: Callable[[int], None]
+    is_program: bool
     position: int = 0
     granted: asyncio.Future[Host] = field(default_factory=asyncio.Future)
 
@@ -78,6 +81,8 @@ class Pool:
         self._round = 0
         self._last_round: dict[str, int] = {}
         """The round of each user's newest call. Everyone's first call goes before anyone's second."""
+        self._programs_running = 0
+        self._slot_kept_until = 0.0
         self._write_rate = worker.profile.tokens_per_second
         self._measured_read_rate: float | None = None
         self.reasons = bool(worker.profile.reasoning_effort)
@@ -137,11 +142,19 @@ class Pool:
 
     @asynccontextmanager
     async def slot(
-        self, user: str, priority: Priority, avoid: Collection[Host], on_position: Callable[[int], None]
+        self,
+        user: str,
+        priority: Priority,
+        avoid: Collection[Host],
+        on_position: Callable[[int], None],
+        *,
+        is_program: bool = False,
     ) -> AsyncIterator[Host]:
         """The least busy host outside `avoid`, which must leave one, when this user's turn has come."""
         self._last_round[user] = max(self._round, self._last_round.get(user, -1) + 1)
-        waiter = _Waiter(_URGENCY[priority], self._last_round[user], avoid, on_position)
+        waiter = _Waiter(_URGENCY[priority], self._last_round[user], avoid, on_position, is_program)
+        if not is_program:
+            self._slot_kept_until = time.monotonic() + _SLOT_KEPT_SECONDS
         insort(self._waiting, waiter, key=lambda each: (each.urgency, each.round))
         self._grant()
         try:
@@ -149,6 +162,7 @@ class Pool:
         finally:
             if waiter.granted.done():
                 waiter.granted.result().running -= 1
+                self._programs_running -= is_program
             else:
                 self._waiting.remove(waiter)
             self._grant()
@@ -168,11 +182,16 @@ class Pool:
             host.failures = min(host.failures, _FAILURES_TO_OPEN - 1)
 
     def _grant(self) -> None:
+        slots = self.profile.concurrency * len(self.hosts)
+        for_programs = max(slots - 1, 1) if time.monotonic() < self._slot_kept_until else slots
         for waiter in list(self._waiting):
-            if self.running == self.profile.concurrency * len(self.hosts):
+            if self.running == slots:
                 break
+            if waiter.is_program and self._programs_running >= for_programs:
+                continue
             if host := self._free_host(waiter.avoid):
                 host.running += 1
+                self._programs_running += waiter.is_program
                 self._round = max(self._round, waiter.round)
                 self._waiting.remove(waiter)
                 waiter.granted.set_result(host)

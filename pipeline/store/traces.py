@@ -26,6 +26,9 @@ class Step:
     cost_usd: float = 0
     cut_short: bool = False
     """The answer stopped at its token limit."""
+    cache_read: int = 0
+    cache_written: int = 0
+    """Those of the input tokens that the vendor read from its cache, or wrote to it."""
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.messages import Reasoning, estimate_prompt, most_tokens
+from pipeline.messages import Reasoning, Thinking, estimate_prompt, most_tokens
 from pipeline.text import estimate_tokens
 from pipeline.workers.protocol import Chunk, EmptyAnswer, Prompt, Quirks, Retraction, Usage, WorkerError
 
@@ -37,6 +37,7 @@ class AnswerReader:
         """All that came after the last reasoning."""
         self._released = self._searched = 0
         self._reasoned = False
+        self._thinking: list[str] = []
 
     def reasoning(self, piece: str) -> Reasoning:
         """For reasoning that the server sends in a field of its own."""
@@ -44,12 +45,22 @@ class AnswerReader:
         self._reasoned = True
         return Reasoning(piece)
 
+    def unsigned_thinking(self, piece: str) -> Reasoning:
+        """The same, where no event ends the block: it is given whole before the answer's first text."""
+        self._thinking.append(piece)
+        return self.reasoning(piece)
+
+    def arguments(self, piece: str) -> Reasoning:
+        """A sign of life while a tool call is written. The call is given whole, at the end."""
+        self._written.append(piece)
+        return Reasoning(piece)
+
     def text(self, piece: str) -> list[Chunk]:
         if not piece:
             return []
         self._written.append(piece)
         self._text = (self._text + piece).lstrip()
-        chunks: list[Chunk] = []
+        chunks = self._finished_thinking()
         while end := self._end_of_reasoning():
             if self._released:
                 chunks.append(Retraction())
@@ -67,8 +78,8 @@ class AnswerReader:
         *,
         reasoned: bool = False,
         read_seconds: float = 0,
-    ) -> list[Chunk]:
-        """The rest of the text, then the usage. Raises WorkerError unless the ending is a known good one."""
+    ) -> tuple[list[Chunk], Usage]:
+        """The rest of the text, and the usage. Raises WorkerError unless the ending is a known good one."""
         reason = str(reason).lower().partition(":")[0]
         if reason not in (*_WHOLE, *_AT_THE_LIMIT, *_FILTERED):
             raise WorkerError("the server failed in mid-answer")
@@ -84,15 +95,21 @@ class AnswerReader:
         )
         if held_in_vain and self._quirks.untagged_reasoning is None:
             self._quirks.untagged_reasoning = False
-        messages = self._prompt.messages
+        messages, tools = self._prompt.messages, self._prompt.tools
+        no_temperature = self._prompt.temperature is not None and "temperature" in self._quirks.refused_fields
         usage = Usage(
-            _plausible(read, most_tokens(messages)) or estimate_prompt(messages),
+            _plausible(read, most_tokens(messages, tools)) or estimate_prompt(messages, tools),
             _plausible(written, self._prompt.max_tokens or 0) or estimate_tokens("".join(self._written)),
             cut_short,
             reasoned or self._reasoned,
             read_seconds,
+            ignored=("temperature",) if no_temperature else (),
         )
-        return [*self._release(len(self._text)), usage]
+        return [*self._finished_thinking(), *self._release(len(self._text))], usage
+
+    def _finished_thinking(self) -> list[Chunk]:
+        text, self._thinking = "".join(self._thinking), []
+        return [Thinking(text)] if text else []
 
     def _release(self, end: int) -> list[Chunk]:
         piece, self._released = self._text[self._released : end], max(self._released, end)

@@ -16,6 +16,7 @@ from pipeline.workers.protocol import (
     FieldRefused,
     PromptTooLong,
     Quirks,
+    RequestRejected,
     ToolsUnsupported,
     WorkerBusy,
     WorkerError,
@@ -48,6 +49,23 @@ _OPTIONAL_FIELDS = {
 # Reasoning models refuse the first name, and many other servers know no other.
 _OTHER_LIMIT_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _LOWEST_TOKEN_LIMIT = 2048
+# What a caller can ask for, and the words by which a refusal names each.
+_CALLERS_FIELDS = {
+    "context_management": "context_management",
+    "reasoning_effort": "effort",
+    "thinking": "think",
+    **{
+        name: name
+        for name in ("top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "verbosity")
+    },
+    "stop": r"\bstop",
+    "tool_choice": "tool_choice",
+    "response_format": "response_format|json_schema|output_config.format",
+    "tools": r"\btool|\bfunction",
+    "cache_control": "cache_control",
+    "anthropic-beta": "anthropic-beta",
+    "max_tokens": r"max\w*tokens",
+}
 
 
 class Unreachable(WorkerError):
@@ -81,19 +99,21 @@ class Endpoint:
             return dict(response.json())
 
     @asynccontextmanager
-    async def events(self, path: str, body: Json) -> AsyncIterator[AsyncIterator[Json]]:
+    async def events(
+        self, path: str, body: Json, headers: Mapping[str, str] | None = None
+    ) -> AsyncIterator[AsyncIterator[Json]]:
         """The objects of a streamed answer. One of an unexpected shape fails the block with WorkerError."""
-        body = self._adapted(body)
+        body, headers = self._adapted(body), {**self.headers, **(headers or {})}
         with _own_errors():
             async with (
-                self.client.stream("POST", self.url + path, json=body, headers=self.headers) as response,
+                self.client.stream("POST", self.url + path, json=body, headers=headers) as response,
                 aclosing(_lines(response)) as lines,
                 aclosing(_objects(lines)) as objects,
             ):
                 if response.status_code in (400, 422) and self._learn(await response.aread(), body):
                     # The caller tries again, so that the second send passes the egress gate too.
                     raise FieldRefused
-                await _raise_if_failed(response)
+                await _raise_if_failed(response, has_prompt=True)
                 yield objects
                 await _drain(lines)
 
@@ -111,7 +131,7 @@ class Endpoint:
     def _learn(self, refusal: bytes, sent: Json) -> bool:
         """Whether the refusal names something that the next request can do without."""
         text, refused = refusal.decode(errors="replace"), self.quirks.refused_fields
-        if _TOO_LONG.search(text) or _NO_TOOLS.search(text):
+        if _TOO_LONG.search(text) or _NO_TOOLS.search(text) or "invalid schema" in text.lower():
             return False
         named = {name for name, words in _OPTIONAL_FIELDS.items() if name in sent and re.search(words, text)}
         if named and _NOT_TAKEN.search(text):
@@ -143,7 +163,7 @@ def _own_errors() -> Iterator[None]:
         raise WorkerError("the server's answer is malformed") from None
 
 
-async def _raise_if_failed(response: httpx.Response) -> None:
+async def _raise_if_failed(response: httpx.Response, *, has_prompt: bool = False) -> None:
     if response.is_success:
         return
     await response.aread()
@@ -155,7 +175,12 @@ async def _raise_if_failed(response: httpx.Response) -> None:
         raise PromptTooLong("the prompt is too long")
     if status in (400, 404) and _NO_SUCH_MODEL.search(response.text):
         raise Rejected(status, "the server has no model of that name")
-    raise _known_error(response.text) or Rejected(status)
+    if known := _known_error(response.text):
+        raise known
+    if has_prompt and status in (400, 422):
+        named = (name for name, words in _CALLERS_FIELDS.items() if re.search(words, response.text))
+        raise RequestRejected(status, next(named, None))
+    raise Rejected(status)
 
 
 def _known_error(text: str) -> WorkerError | None:

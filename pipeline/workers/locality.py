@@ -10,7 +10,7 @@ import httpx
 
 from pipeline.workers.endpoint import Endpoint, Json, Rejected, Unreachable
 from pipeline.workers.ollama import OllamaBackend
-from pipeline.workers.protocol import Backend, Chunk, Prompt, WorkerBusy, WorkerError
+from pipeline.workers.protocol import Backend, Chunk, Prompt, RequestRejected, WorkerBusy, WorkerError
 from pipeline.workers.worker import Profile
 
 # Listed here, because the standard library's `is_private` also admits 198.18.0.0/15,
@@ -98,7 +98,7 @@ class LocalBackend:
             async with aclosing(self._backend.stream(prompt)) as chunks:
                 async for chunk in chunks:
                     yield chunk
-        except (Unreachable, Rejected):
+        except (Unreachable, Rejected, RequestRejected):
             self._verified = False  # What comes back may be another server.
             raise
 

@@ -3,16 +3,18 @@
 import json
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import httpx
 
-from pipeline.messages import Message, ToolCall, ToolOffer
+from pipeline.messages import Message, Thinking, ToolCall, ToolOffer
+from pipeline.options import Options
 from pipeline.workers.answer import AnswerReader, total
 from pipeline.workers.endpoint import Endpoint, Json, ended_early, without_nones
 from pipeline.workers.protocol import Chunk, Prompt, Usage
 from pipeline.workers.worker import Profile
+
+_TUNING = ("top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "verbosity")
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,8 @@ class OpenAIBackend:
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Chunk, None]:
         reader = AnswerReader(prompt, self.profile.model, self.endpoint.quirks)
-        calls: defaultdict[int, _PartialCall] = defaultdict(_PartialCall)
-        reason, usage = None, dict[str, Any]()
+        calls: defaultdict[object, _PartialCall] = defaultdict(_PartialCall)
+        reason, usage = None, Json()
         async with self.endpoint.events("/chat/completions", self._request(prompt)) as events:
             async for event in events:
                 if event.get("done"):
@@ -34,13 +36,9 @@ class OpenAIBackend:
                     yield chunk
             if reason is None:
                 raise ended_early()
-            *rest, used = _ending(reader, reason, usage)
+            rest, used = _ending(reader, reason, usage)
             # The arguments of a call that was cut at the limit are not JSON.
-            whole = (
-                []
-                if isinstance(used, Usage) and used.cut_short
-                else [call.whole() for call in calls.values()]
-            )
+            whole = [] if used.cut_short else [each for call in calls.values() for each in call.whole()]
         for chunk in (*rest, *whole, used):
             yield chunk
 
@@ -48,8 +46,11 @@ class OpenAIBackend:
         await self.endpoint.fetch("/models")
 
     def _request(self, prompt: Prompt) -> Json:
+        options, is_local = prompt.options, self.profile.zone == "local"
         unbound = "response_format" in self.endpoint.quirks.refused_fields
         messages = prompt.with_schema_as_text() if unbound else prompt.messages
+        if is_local:
+            messages = with_one_system_message(messages)
         request: Json = {
             "model": self.profile.model,
             "messages": [each for message in messages for each in _messages(message)],
@@ -57,15 +58,18 @@ class OpenAIBackend:
             "stream_options": {"include_usage": True},
             token_limit_field(self.endpoint.url): prompt.max_tokens or self.profile.max_output_tokens,
             "temperature": prompt.temperature,
-            "reasoning_effort": self.profile.reasoning_effort,
-            "tools": [function_offer(tool) for tool in prompt.tools] or None,
+            "reasoning_effort": options.tuning.get("reasoning_effort") or self.profile.reasoning_effort,
+            "stop": list(options.stop) or None,
+            "response_format": _response_format(prompt),
+            **{name: options.tuning.get(name) for name in _TUNING},
         }
-        if prompt.schema:
-            schema = {"name": "answer", "schema": dict(prompt.schema)}
-            request["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if self.profile.zone == "local" and not self.profile.reasoning_effort:
+        if prompt.tools:
+            request["tools"] = list(map(function_offer, prompt.tools))
+            request["tool_choice"] = _tool_choice(options)
+            request["parallel_tool_calls"] = None if options.parallel_tool_calls else False
+        if is_local and not self.profile.reasoning_effort:
             # Self-hosted engines know this field; vendors reject it.
-            request["chat_template_kwargs"] = {"enable_thinking": False}
+            request["chat_template_kwargs"] = {"enable_thinking": options.wants_reasoning}
         return without_nones(request)
 
 
@@ -77,22 +81,55 @@ def token_limit_field(url: str) -> str:
 
 def function_offer(tool: ToolOffer) -> Json:
     function = {"name": tool.name, "description": tool.description, "parameters": dict(tool.parameters)}
-    return {"type": "function", "function": function}
+    return {"type": "function", "function": function | ({"strict": True} if tool.strict else {})}
+
+
+def with_one_system_message(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """Some chat templates fail on a system message that is not the first, so it becomes the user's."""
+    return tuple(
+        Message("user", each.parts) if place and each.role == "system" else each
+        for place, each in enumerate(messages)
+    )
+
+
+def _response_format(prompt: Prompt) -> Json | None:
+    options = prompt.options
+    if not prompt.schema:
+        return None
+    if options.json_format == "object":
+        return {"type": "json_object"}
+    schema: Json = {"name": options.schema_name or "answer", "schema": dict(prompt.schema)}
+    strict = {"strict": True} if options.json_format == "strict" else {}
+    return {"type": "json_schema", "json_schema": schema | strict}
+
+
+def _tool_choice(options: Options) -> Json | str | None:
+    if options.required_tool:
+        return {"type": "function", "function": {"name": options.required_tool}}
+    return None if options.tool_choice == "auto" else options.tool_choice
 
 
 def _messages(message: Message) -> list[Json]:
-    if results := message.tool_results:
+    if message.role == "tool":
         return [
             {"role": "tool", "content": each.text, "tool_call_id": each.call.id or each.call.name}
-            for each in results
+            for each in message.tool_results
         ]
     if pictures := message.pictures:
         images = [
             {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{x}"}} for x in pictures
         ]
         return [{"role": message.role, "content": [*images, {"type": "text", "text": message.content}]}]
-    calls = [_tool_call(call) for call in message.tool_calls]
-    return [without_nones({"role": message.role, "content": message.content, "tool_calls": calls or None})]
+    written: Json = {"role": message.role, "content": message.content}
+    if message.role == "assistant" and (calls := list(map(_tool_call, message.tool_calls))):
+        written["tool_calls"] = calls
+        # DeepSeek and Gemini refuse the result of a call that comes back without its reasoning.
+        for part in message.parts:
+            if isinstance(part, Thinking) and part.signature:
+                calls[0]["extra_content"] = {"google": {"thought_signature": part.signature}}
+            elif isinstance(part, Thinking):
+                written["reasoning_content"] = part.text
+    return [written]
 
 
 def _tool_call(call: ToolCall) -> Json:
@@ -105,27 +142,38 @@ class _PartialCall:
     id: str = ""
     name: str = ""
     arguments: str = ""
+    signature: str = ""
 
-    def whole(self) -> ToolCall:
-        return ToolCall(self.name, dict(json.loads(self.arguments or "{}")), self.id)
+    def whole(self) -> Iterator[Chunk]:
+        if self.signature:
+            yield Thinking("", self.signature)
+        yield ToolCall(self.name, dict(json.loads(self.arguments or "{}")), self.id)
 
 
-def _read_delta(delta: Json, reader: AnswerReader, calls: defaultdict[int, _PartialCall]) -> Iterator[Chunk]:
+def _read_delta(
+    delta: Json, reader: AnswerReader, calls: defaultdict[object, _PartialCall]
+) -> Iterator[Chunk]:
     if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
-        yield reader.reasoning(str(reasoning))
+        yield reader.unsigned_thinking(str(reasoning))
     for piece in delta.get("tool_calls") or ():
-        call, function = calls[piece.get("index", 0)], piece.get("function") or {}
+        # Gemini sends each call whole, with an id and no index.
+        call = calls[piece.get("index", piece.get("id") or next(reversed(calls), 0))]
+        function, google = piece.get("function") or {}, (piece.get("extra_content") or {}).get("google") or {}
         call.id = piece.get("id") or call.id
         call.name = function.get("name") or call.name
         call.arguments += function.get("arguments") or ""
+        call.signature = google.get("thought_signature") or call.signature
+        yield reader.arguments(function.get("arguments") or "")
     yield from reader.text(delta.get("content") or delta.get("refusal") or "")
 
 
-def _ending(reader: AnswerReader, reason: str, usage: Json) -> list[Chunk]:
+def _ending(reader: AnswerReader, reason: str, usage: Json) -> tuple[list[Chunk], Usage]:
     read, shown = total(usage.get("prompt_tokens")), total(usage.get("completion_tokens"))
     # Gemini counts its reasoning in the total alone.
     written = max(shown, total(usage.get("total_tokens")) - read) if read > 0 else shown
     details = usage.get("completion_tokens_details") or {}
-    return reader.end(
+    rest, used = reader.end(
         reason, read, written, reasoned=written > shown > 0 or total(details.get("reasoning_tokens")) > 0
     )
+    cached = total((usage.get("prompt_tokens_details") or {}).get("cached_tokens"))
+    return rest, replace(used, cache_read=int(cached))

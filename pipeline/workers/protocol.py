@@ -4,6 +4,7 @@ WorkerError            its message is safe to log: never a prompt, an answer or 
 ├── WorkerBusy         asked us to wait; the retry passes the egress gate again
 │   └── FieldRefused   refused a field of the request, which the next try does without
 ├── EmptyAnswer        ended in good order, with nothing to show
+├── RequestRejected    refused this request, and may well take the next
 ├── PromptTooLong      refused the prompt's length
 └── ToolsUnsupported   the model has no native tool calls
 """
@@ -13,7 +14,8 @@ from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from pipeline.messages import Message, Reasoning, ToolCall, ToolOffer
+from pipeline.messages import Message, Reasoning, Text, Thinking, ToolCall, ToolOffer
+from pipeline.options import NO_OPTIONS, Options
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Prompt:
     schema: Mapping[str, Any] | None = None
     """Binds the answer to this JSON schema where the server can. Callers still validate."""
     tools: tuple[ToolOffer, ...] = ()
+    options: Options = NO_OPTIONS
 
     def with_schema_as_text(self) -> tuple[Message, ...]:
         """The messages for a worker that cannot be bound to a schema, only asked."""
@@ -31,12 +34,9 @@ class Prompt:
             return self.messages
         schema = json.dumps(dict(self.schema), ensure_ascii=False)
         # One system message, since some chat templates take no second.
-        system = [message.content for message in self.messages if message.role == "system"]
-        system.append(f"Answer with JSON alone, following this schema: {schema}")
-        return (
-            Message("system", "\n\n".join(system)),
-            *(each for each in self.messages if each.role != "system"),
-        )
+        system = self.messages[0].parts if self.messages and self.messages[0].role == "system" else ()
+        asked = Text(f"Answer with JSON alone, following this schema: {schema}")
+        return (Message("system", (*system, asked)), *self.messages[bool(system) :])
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,12 @@ class Usage:
     reasoned: bool = False
     read_seconds: float = 0
     """The time spent on reading the prompt, where the server reports it."""
+    cache_read: int = 0
+    cache_written: int = 0
+    stop_sequence: str | None = None
+    """The one that ended the answer, where the server says."""
+    ignored: tuple[str, ...] = ()
+    """Settings of the prompt that this server is known to refuse, and was not sent."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Retraction:
     """The text so far has turned out to be reasoning. The answer starts again."""
 
 
-Chunk = str | Reasoning | Retraction | ToolCall | Usage
+Chunk = str | Reasoning | Thinking | Retraction | ToolCall | Usage
 
 
 @dataclass
@@ -104,6 +110,13 @@ class EmptyAnswer(WorkerError):
     def __init__(self, reason: str = "empty answer", *, at_the_limit: bool = False) -> None:
         super().__init__(reason)
         self.at_the_limit = at_the_limit
+
+
+class RequestRejected(WorkerError):
+    def __init__(self, status: int, field: str | None) -> None:
+        super().__init__(f"the server answered HTTP {status}" + (f", naming {field}" if field else ""))
+        self.status = status
+        self.field = field
 
 
 class PromptTooLong(WorkerError):

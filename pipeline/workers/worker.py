@@ -37,6 +37,10 @@ class Profile:
     reasoning_effort: str | None = None
     unpriced: bool = False
     """A cloud worker whose settings give neither price."""
+    kind: str = "openai"
+    guessed_context: bool = False
+    guessed_output: bool = False
+    """A cloud API whose settings do not give that limit. For an API caller, the vendor's own one holds."""
 
     def priced(self) -> "Profile":
         """For use under a limit on spending, where an unknown price must not count as free."""
@@ -77,6 +81,9 @@ def profile_of(name: str, worker: WorkerSettings, skipped: str | None = None) ->
         unpriced=not local and worker.input_price is None and worker.output_price is None,
         reasoning_tokens=usual_reasoning if worker.reasoning_tokens is None else worker.reasoning_tokens,
         reasoning_effort=worker.reasoning_effort,
+        kind=worker.kind,
+        guessed_context=cloud_api and worker.context_tokens is None,
+        guessed_output=cloud_api and worker.max_output_tokens is None,
     )
 
 

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from typing import Any, Self
 
-from pipeline.messages import ToolCall
+from pipeline.messages import Thinking, ToolCall
 
 Body = dict[str, Any]
 INPUT_TOKENS = 10
@@ -32,6 +33,12 @@ class Reply:
     garbage: bool = False
     """After the chunks, send what is not JSON."""
     tool_calls: Sequence[ToolCall] = ()
+    thinking: Sequence[Thinking] = ()
+    """Before the chunks."""
+    cuts: Sequence[int] = (3,)
+    """Where a tool call's arguments are cut into pieces."""
+    stop_sequence: str | None = None
+    cached_tokens: int = 0
     error: str | None = None
     """After the chunks, send an error event of this type."""
     cut_short: bool = False
@@ -56,9 +63,16 @@ def _data(event: Body) -> str:
     return f"data: {_line(event)}\n"
 
 
+def _pieces(call: ToolCall, cuts: Sequence[int]) -> list[str]:
+    arguments = json.dumps(call.arguments)
+    return [arguments[start:end] for start, end in pairwise([0, *sorted(cuts), None])]
+
+
 class _Ollama:
     content_type = "application/x-ndjson"
-    opening = ""
+
+    def opening(self, reply: Reply) -> str:
+        return "".join(_line({"message": {"thinking": each.text}, "done": False}) for each in reply.thinking)
 
     def text(self, text: str) -> str:
         return _line({"message": {"role": "assistant", "content": text}, "done": False})
@@ -77,7 +91,11 @@ class _Ollama:
 
 class _OpenAI:
     content_type = "text/event-stream"
-    opening = ": keep-alive\n\n"
+
+    def opening(self, reply: Reply) -> str:
+        return ": keep-alive\n\n" + "".join(
+            self._delta({"reasoning_content": each.text}) for each in reply.thinking
+        )
 
     def _delta(self, delta: Body, reason: str | None = None) -> str:
         return _data({"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]})
@@ -90,12 +108,13 @@ class _OpenAI:
 
     def ending(self, reply: Reply) -> Iterator[str]:
         for index, call in enumerate(reply.tool_calls):
-            arguments = json.dumps(call.arguments)
-            head = {"id": call.id, "function": {"name": call.name, "arguments": arguments[:3]}}
-            for part in (head, {"function": {"arguments": arguments[3:]}}):
+            first, *rest = _pieces(call, reply.cuts)
+            head = {"id": call.id, "function": {"name": call.name, "arguments": first}}
+            for part in (head, *({"function": {"arguments": piece}} for piece in rest)):
                 yield self._delta({"content": None, "tool_calls": [{"index": index, **part}]})
         yield self._delta({}, reply.reason or ("length" if reply.cut_short else "stop"))
         usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": len(reply.chunks)}
+        usage["prompt_tokens_details"] = {"cached_tokens": reply.cached_tokens}
         yield _data({"choices": [], "usage": usage}) + "data: [DONE]\n\n"
 
 
@@ -103,24 +122,59 @@ def _named(kind: str, **fields: Any) -> str:
     return f"event: {kind}\n" + _data({"type": kind, **fields})
 
 
-class _Anthropic:
-    content_type = "text/event-stream"
-    opening = (
-        _named("message_start", message={"usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 1}})
-        + _named("content_block_start", index=0, content_block={"type": "text", "text": ""})
-        + _named("ping")
+def _block(index: int, start: Body, *deltas: Body) -> str:
+    middle = "".join(_named("content_block_delta", index=index, delta=delta) for delta in deltas)
+    opening = _named("content_block_start", index=index, content_block=start)
+    return opening + middle + _named("content_block_stop", index=index)
+
+
+def _thinking_block(index: int, block: Thinking) -> str:
+    if block.redacted:
+        return _block(index, {"type": "redacted_thinking", "data": block.signature})
+    return _block(
+        index,
+        {"type": "thinking", "thinking": "", "signature": ""},
+        *({"type": "thinking_delta", "thinking": half} for half in (block.text[:5], block.text[5:])),
+        {"type": "signature_delta", "signature": block.signature},
     )
 
+
+class _Anthropic:
+    content_type = "text/event-stream"
+
+    def __init__(self, text_index: int = 0) -> None:
+        self._index = text_index
+
+    def opening(self, reply: Reply) -> str:
+        usage = {
+            "input_tokens": INPUT_TOKENS,
+            "output_tokens": 1,
+            "cache_read_input_tokens": reply.cached_tokens,
+        }
+        return (
+            _named("message_start", message={"usage": usage})
+            + "".join(_thinking_block(index, block) for index, block in enumerate(reply.thinking))
+            + _named("content_block_start", index=self._index, content_block={"type": "text", "text": ""})
+            + _named("ping")
+        )
+
     def text(self, text: str) -> str:
-        return _named("content_block_delta", index=0, delta={"type": "text_delta", "text": text})
+        return _named("content_block_delta", index=self._index, delta={"type": "text_delta", "text": text})
 
     def error(self, kind: str) -> str:
         return _named("error", error={"type": kind, "message": kind})
 
     def ending(self, reply: Reply) -> Iterator[str]:
-        reason = {"stop_reason": reply.reason or ("max_tokens" if reply.cut_short else "end_turn")}
-        yield _named("content_block_stop", index=0)
-        yield _named("message_delta", delta=reason, usage={"output_tokens": len(reply.chunks)})
+        yield _named("content_block_stop", index=self._index)
+        for index, call in enumerate(reply.tool_calls, self._index + 1):
+            deltas = (
+                {"type": "input_json_delta", "partial_json": each} for each in _pieces(call, reply.cuts)
+            )
+            yield _block(index, {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}, *deltas)
+        usual = "tool_use" if reply.tool_calls else "stop_sequence" if reply.stop_sequence else "end_turn"
+        reason = reply.reason or ("max_tokens" if reply.cut_short else usual)
+        delta = {"stop_reason": reason, "stop_sequence": reply.stop_sequence}
+        yield _named("message_delta", delta=delta, usage={"output_tokens": len(reply.chunks)})
         yield _named("message_stop")
 
 
@@ -237,7 +291,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = model.answer(body, {name.lower(): value for name, value in self.headers.items()})
         if reply.status != 200:
             return self._send_json(reply.status, {"error": {"message": "".join(reply.chunks)}}, reply.headers)
-        return self._stream(_DIALECTS[self.path], reply)
+        is_anthropic = self.path == "/v1/messages"
+        return self._stream(_Anthropic(len(reply.thinking)) if is_anthropic else _DIALECTS[self.path], reply)
 
     def _begin(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)
@@ -266,7 +321,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _stream(self, dialect: _Dialect, reply: Reply) -> None:
         framing = {"Content-Type": dialect.content_type, "Transfer-Encoding": "chunked"}
         self._begin(200, {**framing, **reply.headers})
-        self._write(dialect.opening)
+        self._write(dialect.opening(reply))
         for chunk in reply.chunks:
             if reply.delay:
                 self._wait(reply.delay)

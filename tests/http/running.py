@@ -95,8 +95,10 @@ class Fronts(AsyncExitStack):
         self._start = start
 
     async def open(self, http=None, **settings) -> Front:
-        address, ready = free_address(), asyncio.Event()
-        sluice = await self._start(http={"listen": address} | (http or {}), **settings)
+        return await self.serve(await self._start(http={"listen": free_address()} | (http or {}), **settings))
+
+    async def serve(self, sluice: Sluice) -> Front:
+        address, ready = sluice.settings.http.listen, asyncio.Event()
         serving = asyncio.create_task(serve_http(sluice, on_ready=ready.set))
         await until(lambda: ready.is_set() or serving.done())
         assert ready.is_set(), serving.exception()

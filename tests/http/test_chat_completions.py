@@ -63,13 +63,14 @@ async def test_what_cannot_be_judged_is_refused_by_name(client, cloud, local):
     secret = "A123456789"
     image = {"type": "image_url", "image_url": {"url": f"https://example.com/{secret}"}}
     refused = {
-        "tools": {"tools": [{"type": "function", "function": {"name": secret}}]},
-        "stop": {"stop": [secret]},
+        "tools[0].type": {"tools": [{"type": secret}]},
+        "tool_choice": {"tool_choice": {"type": "function", "function": {"name": secret}}},
+        "logit_bias": {"logit_bias": {secret: 1}},
         "n": {"n": 2},
         "prediction": {"prediction": {"type": "content", "content": secret}},
-        "response_format": {"response_format": {"type": "json_schema", "json_schema": {"name": secret}}},
+        "response_format.type": {"response_format": {"type": secret}},
         "brand_new": {"extra_body": {"brand_new": secret}},
-        "messages[0].name": {"messages": [{"role": "user", "content": "Hi", "name": secret}]},
+        "messages[0].audio": {"messages": [{"role": "user", "content": "Hi", "audio": secret}]},
         "messages[0].content[0].image_url": {"messages": [{"role": "user", "content": [image]}]},
         "messages[0].tool_call_id": {"messages": [{"role": "tool", "content": secret, "tool_call_id": "1"}]},
         "messages[0].role": {"messages": [{"role": secret, "content": "Hi"}]},
@@ -85,7 +86,7 @@ async def test_what_cannot_be_judged_is_refused_by_name(client, cloud, local):
 
 
 async def test_too_many_messages_or_no_question_are_refused(front):
-    for messages in (QUESTION * 1001, [], [*QUESTION, {"role": "user", "content": " "}]):
+    for messages in (QUESTION * 10_001, [], [*QUESTION, {"role": "user", "content": " "}]):
         response = await front.api.post("/v1/chat/completions", json={"messages": messages})
         assert (response.status_code, response.json()["error"]["param"]) == (400, "messages")
 

@@ -52,9 +52,9 @@ async def test_a_large_body_is_refused_whether_or_not_it_declares_its_length(ser
 
 
 async def test_a_body_of_too_many_values_is_refused(front):
-    for body in ({f"k{number}": 1 for number in range(20_001)}, {"metadata": [[1] * 200] * 100}):
+    for body in ({f"k{number}": 1 for number in range(200_001)}, {"metadata": [[1] * 2000] * 110}):
         response = await front.api.post("/v1/chat/completions", json=body)
-        assert (response.status_code, "20,000 JSON values" in response.text) == (413, True)
+        assert (response.status_code, "200,000 JSON values" in response.text) == (413, True)
 
 
 async def test_punctuation_inside_a_string_is_not_counted_as_values(front):

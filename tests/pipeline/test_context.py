@@ -89,8 +89,8 @@ async def test_a_secret_over_two_messages_of_a_callers_history_stays_local(chat,
 
 async def test_a_clouds_own_answer_does_not_block_it_as_history(chat, cloud):
     cloud.reply = "Firms announce layoffs with care. Set password = 'Tr0ub4dor&3x' and mail hr@northwind.io."
-    first = await chat.ask("how do firms shrink", history=())
     asked = Message("user", "how do firms shrink")
+    first = await chat.ask("", history=(asked,))
     assert (
         await chat.ask("shorter", history=(asked, Message("assistant", first.text)))
     ).trace.zone == "cloud"

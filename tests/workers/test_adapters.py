@@ -96,7 +96,7 @@ async def test_a_tool_call_and_its_result_make_the_round_trip(model, kind):
     turns = (*HELLO.messages, Message("assistant", [CALL]), Message("tool", [ToolResult(CALL, "free")]))
     async with backend_of(served_by(model, kind)) as backend:
         chunks = await chunks_of(backend, Prompt(turns, tools=(ToolOffer("agenda", "A day", SCHEMA),)))
-    assert chunks[0] == CALL
+    assert [chunk for chunk in chunks if isinstance(chunk, ToolCall)] == [CALL]
     sent = model.requests[0]
     assert sent["tools"][0]["function"]["parameters"] == SCHEMA
     assert sent["messages"][1]["tool_calls"][0]["function"]["name"] == "agenda"

@@ -12,7 +12,9 @@ from pipeline.workers.protocol import Prompt, Quirks, Retraction
 def read(pieces, question="hello", quirks=None, model="small", reason="stop"):
     """The answer, and whether any text had to be taken back."""
     reader = AnswerReader(Prompt((Message("user", question),)), model, quirks or Quirks())
-    chunks = [chunk for piece in pieces for chunk in reader.text(piece)] + reader.end(reason, 1, 1)
+    chunks = [chunk for piece in pieces for chunk in reader.text(piece)]
+    rest, usage = reader.end(reason, 1, 1)
+    chunks += [*rest, usage]
     answer = ""
     for chunk in chunks:
         answer = "" if chunk == Retraction() else answer + chunk if isinstance(chunk, str) else answer

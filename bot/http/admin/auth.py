@@ -9,9 +9,8 @@ from starlette.responses import RedirectResponse, Response
 
 from bot.http.admin.page import PageError, PageRequest, render_template
 from bot.http.admin.sessions import Sessions
-from bot.http.api.key import Endpoint
 from bot.http.errors import HttpError
-from bot.http.incoming import with_body_limit
+from bot.http.incoming import Endpoint, with_body_limit
 from bot.http.login import http_settings
 from pipeline.sluice import Sluice
 from pipeline.store.database import StoreUnavailable

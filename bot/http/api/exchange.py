@@ -1,6 +1,7 @@
 """One API request's way through the pipeline."""
 
 import asyncio
+import re
 from collections.abc import Coroutine
 from typing import TypeVar
 
@@ -11,8 +12,6 @@ from bot.http.errors import HttpError
 from pipeline.events import Answer
 
 T = TypeVar("T")
-CALLER = "http"
-"""The chat and the user of every API request."""
 _STATUS_OF_REFUSAL = {
     "no_worker": 503,
     "no_local_worker": 503,
@@ -20,6 +19,9 @@ _STATUS_OF_REFUSAL = {
     "deadline": 504,
     "too_long": 413,
     "unknown_worker": 404,
+    "context_length_exceeded": 400,
+    "unsupported_parameter": 400,
+    "empty": 400,
 }
 
 
@@ -45,8 +47,9 @@ async def while_connected(receive: Receive, work: Coroutine[object, object, T]) 
 def accepted(answer: Answer) -> Answer:
     """Raises a refusal as the error it is."""
     if answer.refusal:
-        status = _STATUS_OF_REFUSAL.get(answer.refusal, 422)
-        raise HttpError(status, answer.refusal, answer.text, trace_id=answer.trace.id)
+        code = answer.refusal.removeprefix("gateway.")
+        param = re.findall(r"[\w-]+", answer.text)[0] if code == "unsupported_parameter" else None
+        raise HttpError(_STATUS_OF_REFUSAL.get(code, 422), code, answer.text, param, answer.trace.id)
     return answer
 
 

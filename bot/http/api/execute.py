@@ -4,7 +4,8 @@ from pydantic import ValidationError
 from starlette.requests import Request as HttpRequest
 from starlette.responses import JSONResponse, Response
 
-from bot.http.api.exchange import CALLER, accepted, meta, while_connected
+from bot.http.api.callers import Caller
+from bot.http.api.exchange import accepted, meta, while_connected
 from bot.http.api.parsing import invalid, read_json
 from bot.http.errors import HttpError
 from bot.http.incoming import language_for
@@ -19,14 +20,15 @@ class Execute:
     def __init__(self, sluice: Sluice) -> None:
         self._sluice = sluice
 
-    async def respond(self, http: HttpRequest) -> Response:
+    async def respond(self, http: HttpRequest, caller: Caller) -> Response:
         task = _task_in(await read_json(http, self._sluice.settings))
         request = Request(
-            CALLER,
-            CALLER,
+            caller.chat,
+            caller.chat,
             task.text(),
             language=language_for(http),
             history=(),
+            has_budget=caller.has_budget,
             task=task.type,
             constraints=task.meta,
         )

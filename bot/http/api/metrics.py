@@ -13,9 +13,9 @@ from prometheus_client import (
 from starlette.requests import Request
 from starlette.responses import Response
 
-from bot.http.api.exchange import CALLER
+from bot.http.api.callers import SHARED_CHAT, Caller
 from pipeline.sluice import Sluice
-from pipeline.store.policy import BUILT_IN_CHATS
+from pipeline.store.policy import BUILT_IN_CHATS, KEY_CHAT_PREFIX
 from pipeline.store.traces import Trace
 
 _ANSWER_SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
@@ -41,7 +41,8 @@ class Metrics:
         self._stale_glossary = gauge("glossary_stale", "1 while the glossary file is bad.")
 
     def observe(self, trace: Trace) -> None:
-        front = trace.chat if trace.chat in BUILT_IN_CHATS else "telegram"
+        chat = SHARED_CHAT if trace.chat.startswith(KEY_CHAT_PREFIX) else trace.chat
+        front = chat if chat in BUILT_IN_CHATS else "telegram"
         self._messages.labels(front, trace.level or "none", trace.zone or "none", trace.outcome).inc()
         if trace.zone:
             self._seconds.labels(trace.zone).observe(trace.ms / 1000)
@@ -53,11 +54,11 @@ class Metrics:
             self._tokens.labels(step.worker, "output").inc(step.output_tokens)
             self._cost.labels(step.worker).inc(step.cost_usd)
 
-    async def scrape(self, _: Request) -> Response:
+    async def scrape(self, _: Request, __: Caller) -> Response:
         for name, pool in self._sluice.pools.items():
             self._hosts_up.labels(name).set(sum(host.available for host in pool.hosts))
             self._running.labels(name).set(pool.running)
             self._waiting.labels(name).set(pool.waiting)
-        self._stop.set((await self._sluice.store.policy.of(CALLER)).company_stop)
+        self._stop.set((await self._sluice.store.policy.of(SHARED_CHAT)).company_stop)
         self._stale_glossary.set(self._sluice.guard.scanner.glossary.problem is not None)
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)

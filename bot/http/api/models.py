@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from difflib import get_close_matches
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from bot.http.errors import HttpError
+from bot.http.api.callers import Caller
+from bot.http.errors import HttpError, speaks_anthropic
 from pipeline.routing.pool import Pool
 
 AUTO = "auto"
@@ -16,6 +18,7 @@ AUTO = "auto"
 class Models:
     def __init__(self, pools: Mapping[str, Pool]) -> None:
         created = int(time.time())
+        self._created_at = f"{datetime.fromtimestamp(created, UTC):%Y-%m-%dT%H:%M:%SZ}"
         owners = {AUTO: "sluice"} | {name: pool.profile.zone for name, pool in pools.items()}
         self._listed = {
             name: {"id": name, "object": "model", "created": created, "owned_by": owner}
@@ -39,13 +42,20 @@ class Models:
             raise self._not_found()
         return None
 
-    async def every(self, _: Request) -> Response:
+    async def every(self, request: Request, _: Caller) -> Response:
+        if speaks_anthropic(request.scope):
+            names = list(self._listed)
+            page = {"has_more": False, "first_id": names[0], "last_id": names[-1]}
+            return JSONResponse(page | {"data": list(map(self._for_anthropic, names))})
         return JSONResponse({"object": "list", "data": list(self._listed.values())})
 
-    async def one(self, request: Request) -> Response:
-        if (model := self._listed.get(request.path_params["name"])) is None:
+    async def one(self, request: Request, _: Caller) -> Response:
+        if (model := self._listed.get(name := request.path_params["name"])) is None:
             raise self._not_found()
-        return JSONResponse(model)
+        return JSONResponse(self._for_anthropic(name) if speaks_anthropic(request.scope) else model)
+
+    def _for_anthropic(self, name: str) -> dict[str, str]:
+        return {"type": "model", "id": name, "display_name": name, "created_at": self._created_at}
 
     def _not_found(self) -> HttpError:
         message = f"There is no model of that name. These exist: {', '.join(self._listed)}."

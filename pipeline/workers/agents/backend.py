@@ -46,7 +46,8 @@ class AgentBackend:
         if not text:
             raise WorkerError("the agent printed nothing")
         reader = AnswerReader(prompt, self.profile.model, Quirks())
-        for chunk in (*reader.text(text), *reader.end("stop", read, written)):
+        chunks, (rest, used) = reader.text(text), reader.end("stop", read, written)
+        for chunk in (*chunks, *rest, used):
             yield chunk
 
     async def check(self) -> None:
