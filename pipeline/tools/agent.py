@@ -105,7 +105,9 @@ class ToolAgent:
 
     async def _new_request(self, job: Job, earlier: Pending | None) -> _Outcome | None:
         intent, now = job.verdict.intent, await self._now(job)
-        if intent != "calendar" and (outcome := await self.company.respond(job, now)):
+        # With the calendar off, a request that the judge took for it may still be a company tool's.
+        company_first = intent != "calendar" or not self.calendar.settings.calendar
+        if company_first and (outcome := await self.company.respond(job, now)):
             return outcome
         parsed = await self.calendar.parse(job, now)
         if job.request.mode == "do":
@@ -120,7 +122,7 @@ class ToolAgent:
         shown = earlier.plan if earlier and isinstance(earlier.plan, CalendarRequest) else None
         if request := await self.calendar.interpret(job, parsed, shown):
             return await self.calendar.handle(job, request, now)
-        return await self.company.respond(job, now) if intent == "calendar" else None
+        return None if company_first else await self.company.respond(job, now)
 
 
 def _follows_an_ordinary_answer(job: Job) -> bool:
