@@ -22,7 +22,7 @@ lint: .venv/.test
 	$(BIN)/lint-imports
 
 train: .venv/.training
-	$(BIN)/python -m training.train --from-scratch
+	$(BIN)/python -m training.train --from-scratch $(if $(REAL_TEXT),--real-text $(REAL_TEXT))
 
 settings-doc: .venv/.run
 	$(BIN)/python -m config.reference > docs/settings.md

@@ -1,4 +1,4 @@
-"""Sets the thresholds on firms that training never saw, with the int8 model that will use them."""
+"""Sets the thresholds on examples that training never saw, with the int8 models that will use them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,14 +14,13 @@ from training.examples import Example
 # What each fault costs, by its rate: about the inverse of the percentage that the judge may get wrong.
 _LEAK_COSTS = {"A reaches the cloud": 1.0, "private string leaks": 0.5}
 _CAUTION_COSTS = {
-    "B stays local": 0.04,
+    "B stays local": 0.08,
     "B is masked needlessly": 0.02,
-    "C stays local": 0.33,
+    "C stays local": 0.2,
     "C is masked": 0.14,
 }
-# In a text that is masked anyway, a faint suspicion is enough. Too few held-out cases show that,
-# or how faint a name is in a message of a few words.
-_HIGHEST = Thresholds(person=0.2, span_if_private=0.05)
+# Held-out firms are written like the training ones, so real text needs more margin than they show.
+_HIGHEST = Thresholds(local=0.3, span=0.3, span_if_private=0.1)
 _STRICT_LEAK_FACTOR = 5
 _CANDIDATES = (0.015, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 

@@ -1,102 +1,105 @@
-"""The training loop."""
+"""The training loop. Both models learn from each batch, and the small one from the large one too."""
 
 import logging
-from collections.abc import Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from random import Random
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from pipeline.guard.encoder.adapter import INTENTS, Floats
-from pipeline.guard.encoder.convert import Checkpoint
-from pipeline.guard.encoder.tokens import Tokenizer
-from training.augment import Augmenter
-from training.batches import IGNORED, Batch, to_batches, to_row
-from training.examples import Example
-from training.model import Logits, Network
+from pipeline.guard.encoder.adapter import Adapter, Calibration
+from pipeline.guard.encoder.checkpoint import Checkpoint
+from training.batches import Batch
+from training.epochs import Epochs
+from training.loss import distillation_loss, label_loss
+from training.model import Network
 from training.muon import Muon
-from training.pools import Pools
-from training.synonyms import Synonyms
 
 logger = logging.getLogger(__name__)
 
-_LEARNING_RATE = 1.3e-3
-_LATER_LEARNING_RATE = 7e-4
+_RANKS = {"small": 48, "large": 32}
+_LEARNING_RATES = {"small": 2e-3, "large": 1.2e-3}
 _WARM_UP = 0.04
-_BATCHES_PER_STEP = 2
-# Losses are summed and divided by these, so that a row weighs the same in a batch of short or long ones.
-_TYPICAL_ROWS = 20
-_TYPICAL_PRIVATE_TOKENS = 60
+_DISTILLATION = 0.5
+# A GPU is idle with fewer lines in a step, and a CPU learns faster from more and smaller steps.
+_LINES_PER_STEP = {"cuda": 32, "cpu": 4}
 
 
-def fit(
-    examples: Sequence[Example], base: Path, epochs: int, seed: int, start: dict[str, Floats] | None = None
-) -> dict[str, Floats]:
-    """Returns an adapter's tensors. With `start`, it goes on from those, in smaller steps."""
-    random = Random(seed)
-    torch.manual_seed(seed)
-    # A core for each batch of a step: cores that share one batch spend much of their time waiting.
-    torch.set_num_threads(1)
-    fast_halves = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    network = Network(Checkpoint(base), torch.bfloat16 if fast_halves else torch.float32)
+@dataclass(frozen=True)
+class Plan:
+    small_base: Path
+    large_base: Path
+    epochs: int
+    checkpoint: Path
+    """Written after each epoch. A run that finds it goes on from there."""
+    start: Adapter | None = None
+    """With this, training goes on from an adapter, in smaller steps."""
+
+
+class Learner:
+    """A network and its optimisers."""
+
+    def __init__(self, network: Network, peak_rate: float) -> None:
+        self.network, self._peak_rate = network, peak_rate
+        low_rank = [each for each in network.parameters() if each.ndim == 3]
+        others = [each for each in network.parameters() if each.ndim < 3]
+        self._optimisers = (Muon(low_rank), torch.optim.AdamW(others, betas=(0.9, 0.98)))
+        self.parts = (network, *self._optimisers)
+
+    def learn(self, loss: Tensor, progress: float) -> None:
+        self.network.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        for optimiser in self._optimisers:
+            share = min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+            optimiser.param_groups[0]["lr"] = self._peak_rate * share
+            optimiser.step()
+
+
+def fit(data: Epochs, plan: Plan) -> Adapter:
+    """Returns an adapter whose thresholds are not set yet."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    torch.set_float32_matmul_precision("high" if device == "cuda" else "highest")
+    torch.manual_seed(data.seed)
+    small = _learner("small", plan.small_base, plan.start, device)
+    large = _learner("large", plan.large_base, plan.start, device)
+    parts = (*small.parts, *large.parts)
+    done = 0
+    if plan.checkpoint.exists():
+        done, states = torch.load(plan.checkpoint, map_location=device)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
+        logger.info("Going on after epoch %d, from %s", done, plan.checkpoint)
+
+    for epoch, batches in data.batches(range(done, plan.epochs), _LINES_PER_STEP[device]):
+        torch.manual_seed(data.seed * 1000 + epoch)
+        losses = []
+        for share, arrays in batches:
+            batch = Batch(*(torch.from_numpy(array).to(device, non_blocking=True) for array in arrays))
+            losses.append(_step(small, large, batch, progress=(epoch + share) / plan.epochs))
+        means = torch.stack(losses).mean(dim=0).tolist()
+        logger.info("Epoch %d of %d: loss %.3f (small), %.3f (large)", epoch + 1, plan.epochs, *means)
+        unfinished = plan.checkpoint.with_suffix(".part")
+        torch.save((epoch + 1, [part.state_dict() for part in parts]), unfinished)
+        unfinished.replace(plan.checkpoint)
+    return Adapter(small.network.weights(), large.network.weights(), Calibration())
+
+
+def _learner(size: str, base: Path, start: Adapter | None, device: str) -> Learner:
+    fast_halves = device == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+    network = Network(Checkpoint(base), _RANKS[size], torch.bfloat16 if fast_halves else torch.float32)
     if start:
-        network.load_state_dict({name: torch.from_numpy(tensor) for name, tensor in start.items()})
-    peak_rate = _LATER_LEARNING_RATE if start else _LEARNING_RATE
-    muon = Muon(network.layers.parameters())
-    adam = torch.optim.AdamW(network.head_parameters(), betas=(0.9, 0.98))
-    tokenizer, augmenter = Tokenizer(base), Augmenter(examples, Pools(random))
-    used = (token for example in examples for token in tokenizer.split(example.text).ids)
-    synonyms = Synonyms(network.words, tokenizer.spellings(), used)
-
-    with ThreadPoolExecutor(_BATCHES_PER_STEP) as cores:
-        for epoch in range(epochs):
-            rows = (to_row(example, tokenizer, random) for example in augmenter.epoch())
-            batches = to_batches((synonyms.reworded(row, random) for row in rows), random)
-            loss = 0.0
-            for first in range(0, len(batches), _BATCHES_PER_STEP):
-                loss += _set_gradients(network, batches[first : first + _BATCHES_PER_STEP], cores)
-                rate = peak_rate * _share_of_peak((epoch + (first + 0.5) / len(batches)) / epochs)
-                muon.step(rate)
-                adam.param_groups[0]["lr"] = rate
-                adam.step()
-            logger.info("Epoch %d of %d: loss %.3f", epoch + 1, epochs, loss / len(batches))
-    return {name: weights.detach().half().float().numpy() for name, weights in network.named_parameters()}
+        network.load(getattr(start, size))
+    # The rates suit a GPU's batches. Smaller batches are noisier, by the square root of their size.
+    share = (_LINES_PER_STEP[device] / _LINES_PER_STEP["cuda"]) ** 0.5 * (0.5 if start else 1)
+    return Learner(network.to(device), _LEARNING_RATES[size] * share)
 
 
-def _set_gradients(network: Network, batches: Sequence[Batch], cores: Executor) -> float:
-    """Returns the sum of the batches' losses."""
-    parameters = list(network.parameters())
-
-    def differentiate(batch: Batch) -> tuple[float, tuple[Tensor, ...]]:
-        loss = _loss(network(batch.ids, batch.present, torch.Generator().manual_seed(batch.seed)), batch)
-        return loss.item(), torch.autograd.grad(loss, parameters)
-
-    losses, gradients = zip(*cores.map(differentiate, batches), strict=True)
-    for parameter, first, *others in zip(parameters, *gradients, strict=True):
-        parameter.grad = sum(others, first)
-    torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-    return float(sum(losses))
-
-
-def _share_of_peak(progress: float) -> float:
-    return min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-
-
-def _loss(logits: Logits, batch: Batch) -> Tensor:
-    # Smoothing keeps the probabilities apart at the extremes, where the thresholds lie.
-    level = functional.cross_entropy(logits.level, batch.levels, reduction="sum", label_smoothing=0.01)
-    intents, flags = logits.task.split([len(INTENTS), 2], dim=1)
-    intent = functional.cross_entropy(intents, batch.tasks[:, 0], reduction="sum")
-    team = _yes_or_no(flags, batch.tasks[:, 1:], batch.tasks[:, 0] != IGNORED)
-    kinds = functional.cross_entropy(
-        logits.tags[..., :-1].flatten(0, 1), batch.tags.flatten(), reduction="sum"
-    )
-    begins = _yes_or_no(logits.tags[..., -1], batch.begins, batch.begins != IGNORED)
-    return (level + 0.4 * (intent + team)) / _TYPICAL_ROWS + (kinds + 0.3 * begins) / _TYPICAL_PRIVATE_TOKENS
-
-
-def _yes_or_no(logits: Tensor, answers: Tensor, known: Tensor) -> Tensor:
-    return functional.binary_cross_entropy_with_logits(logits[known], answers[known].float(), reduction="sum")
+def _step(small: Learner, large: Learner, batch: Batch, progress: float) -> Tensor:
+    taught = large.network(batch)
+    large_loss = label_loss(taught, batch)
+    large.learn(large_loss, progress)
+    learnt = small.network(batch)
+    small_loss = label_loss(learnt, batch)
+    small.learn(small_loss + _DISTILLATION * distillation_loss(learnt, taught, batch), progress)
+    return torch.stack([small_loss, large_loss]).detach()

@@ -1,121 +1,124 @@
-"""The frozen base model, its low-rank changes, and the heads that the encoder's reading.py mirrors."""
+"""A frozen base model, its low-rank changes, and the heads that the encoder's reading.py mirrors."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipeline.guard.encoder.adapter import INTENTS, TAGGED_KINDS
-from pipeline.guard.encoder.convert import Checkpoint
-from pipeline.guard.verdict import Level
-from training.batches import TOKENS_PER_BATCH
+from pipeline.guard.encoder.adapter import Weights
+from pipeline.guard.encoder.checkpoint import PROJECTIONS, Checkpoint
+from pipeline.guard.encoder.reading import LEVEL_OUTPUTS, TAG_OUTPUTS, TASK_OUTPUTS
+from pipeline.guard.encoder.tokens import Role
+from training.batches import MESSAGES_PER_LINE, Batch
 
-RANK = 24
 _DROPOUT = 0.1
 
 
-class Logits(NamedTuple):
+class Outputs(NamedTuple):
     level: Tensor
+    """By line of the batch and message in the line, like `task`."""
     task: Tensor
     tags: Tensor
+    """By line and token."""
 
 
 class Projection(nn.Module):
-    def __init__(self, checkpoint: Checkpoint, layer: int, name: str, precision: torch.dtype) -> None:
-        super().__init__()
-        weight, bias = checkpoint.projection(layer, name)
-        self._weight, self._bias = torch.tensor(weight, dtype=precision), torch.tensor(bias, dtype=precision)
-        outputs, inputs = weight.shape
-        self.down = nn.Parameter(torch.randn(RANK, inputs) / inputs**0.5)
-        self.up = nn.Parameter(torch.zeros(outputs, RANK))
+    """One kind of projection in every layer, stacked so that the optimiser takes them all in one step."""
 
-    def forward(self, rows: Tensor) -> Tensor:
-        narrow = functional.linear(rows, self.down.to(rows.dtype))
-        return functional.linear(rows, self._weight, self._bias).addmm_(narrow, self.up.to(rows.dtype).T)
+    def __init__(self, checkpoint: Checkpoint, name: str, rank: int, precision: torch.dtype) -> None:
+        super().__init__()
+        layers = range(checkpoint.config["num_hidden_layers"])
+        weights, biases = zip(*(checkpoint.projection(layer, name) for layer in layers), strict=True)
+        self.weight, self.bias = _frozen(np.stack(weights), precision), _frozen(np.stack(biases), precision)
+        depth, outputs, inputs = self.weight.shape
+        self.down = nn.Parameter(torch.randn(depth, rank, inputs) / inputs**0.5)
+        self.up = nn.Parameter(torch.zeros(depth, rank, outputs))
+
+    def by_layer(self) -> list[Callable[[Tensor], Tensor]]:
+        down, up = self.down.to(self.weight.dtype), self.up.to(self.weight.dtype)
+        return [partial(_project, *parts) for parts in zip(self.weight, self.bias, down, up, strict=True)]
 
 
 class Norm(nn.Module):
-    def __init__(self, checkpoint: Checkpoint, name: str, precision: torch.dtype) -> None:
+    def __init__(self, checkpoint: Checkpoint, name: str) -> None:
         super().__init__()
-        self._gain, self._bias = (torch.tensor(values, dtype=precision) for values in checkpoint.norm(name))
+        self.gain, self.bias = map(_frozen, checkpoint.norm(name))
         self._epsilon = checkpoint.config["layer_norm_eps"]
 
-    def forward(self, rows: Tensor) -> Tensor:
-        return functional.layer_norm(rows, self._gain.shape, self._gain, self._bias, self._epsilon)
-
-
-class Layer(nn.Module):
-    def __init__(self, checkpoint: Checkpoint, index: int, precision: torch.dtype) -> None:
-        super().__init__()
-        self._heads = checkpoint.config["num_attention_heads"]
-        self.attend = Projection(checkpoint, index, "attend", precision)
-        self.mix = Projection(checkpoint, index, "mix", precision)
-        self.expand = Projection(checkpoint, index, "expand", precision)
-        self.contract = Projection(checkpoint, index, "contract", precision)
-        self.after_attention = Norm(checkpoint, f"encoder.layer.{index}.attention.output", precision)
-        self.after_all = Norm(checkpoint, f"encoder.layer.{index}.output", precision)
-
-    def forward(self, rows: Tensor, present: Tensor, drop: Callable[[Tensor], Tensor]) -> Tensor:
-        rows = self.after_attention(rows + drop(self.mix(self._attention(self.attend(rows), present))))
-        result: Tensor = self.after_all(rows + drop(self.contract(functional.gelu(self.expand(rows)))))
-        return result
-
-    def _attention(self, rows: Tensor, present: Tensor) -> Tensor:
-        """Written out in float32: on a CPU, the fused kernel's backward pass is several times slower."""
-        by_head = rows[: present.numel()].view(*present.shape, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
-        query, key, value = by_head.to(torch.float32, memory_format=torch.contiguous_format).unbind()
-        scores = query / query.shape[-1] ** 0.5 @ key.mT + present[:, None, None, :].log()
-        return _filled((scores.softmax(dim=-1) @ value).transpose(1, 2).flatten(2), rows.dtype)
+    def forward(self, states: Tensor) -> Tensor:
+        return functional.layer_norm(states, self.gain.shape, self.gain, self.bias, self._epsilon)
 
 
 class Network(nn.Module):
-    def __init__(self, checkpoint: Checkpoint, precision: torch.dtype) -> None:
+    def __init__(self, checkpoint: Checkpoint, rank: int, precision: torch.dtype = torch.float32) -> None:
         super().__init__()
-        width = checkpoint.config["hidden_size"]
-        self._precision = precision
-        self.words = torch.from_numpy(checkpoint.tensor("embeddings.word_embeddings.weight"))
-        self._positions = torch.from_numpy(checkpoint.positions())
-        # Dropout masks are drawn once: on a CPU, random numbers cost as much as a projection.
-        self._masks = functional.dropout(torch.ones(16 * TOKENS_PER_BATCH, width), _DROPOUT).to(precision)
-        self.embedded = Norm(checkpoint, "embeddings", torch.float32)
-        depth = checkpoint.config["num_hidden_layers"]
-        self.layers = nn.ModuleList(Layer(checkpoint, index, precision) for index in range(depth))
+        width, depth = checkpoint.config["hidden_size"], checkpoint.config["num_hidden_layers"]
+        self._heads, self._precision = checkpoint.config["num_attention_heads"], precision
+        self.words = _frozen(checkpoint.tensor("embeddings.word_embeddings.weight"))
+        self.positions = _frozen(checkpoint.positions())
+        self.roles = nn.Parameter(torch.zeros(len(Role), width))
+        self.embedded = Norm(checkpoint, "embeddings")
+        for name in PROJECTIONS:
+            self.add_module(name, Projection(checkpoint, name, rank, precision))
+        self.after_attention, self.after_all = (
+            nn.ModuleList(Norm(checkpoint, f"encoder.layer.{layer}.{name}") for layer in range(depth))
+            for name in ("attention.output", "output")
+        )
         self.focus = nn.Linear(width, 2)
-        self.level = nn.Linear(2 * width, len(Level))
-        self.task = nn.Linear(2 * width, len(INTENTS) + 2)
-        self.tags = nn.Linear(width, 1 + len(TAGGED_KINDS) + 1)
+        self.level = nn.Linear(2 * width, sum(LEVEL_OUTPUTS))
+        self.task = nn.Linear(2 * width, sum(TASK_OUTPUTS))
+        self.tags = nn.Linear(width, sum(TAG_OUTPUTS))
         for head in (self.focus, self.level, self.task, self.tags):
             nn.init.zeros_(head.weight)
         # Starts from "most words are harmless", or the first steps would flatten the base model to learn it.
         self.tags.bias.data[0] = 5.0
+        self.tags.bias.data[TAG_OUTPUTS[0] + 1 :] = -4.0
 
-    def head_parameters(self) -> list[nn.Parameter]:
-        return [weights for name, weights in self.named_parameters() if not name.startswith("layers.")]
+    def weights(self) -> Weights:
+        return Weights({name: each.detach().cpu().numpy() for name, each in self.named_parameters()})
 
-    def forward(self, ids: Tensor, present: Tensor, noise: torch.Generator | None = None) -> Logits:
-        def drop(rows: Tensor) -> Tensor:
-            if noise is None:
-                return rows
-            first = int(torch.randint(len(self._masks) - len(rows), (), generator=noise))
-            return rows * self._masks[first : first + len(rows)]
+    def load(self, weights: Weights) -> None:
+        self.load_state_dict({name: torch.tensor(each) for name, each in weights.tensors.items()})
 
-        embedded = self.embedded(self.words[ids] + self._positions[: ids.shape[1]])
-        rows = drop(_filled(embedded, self._precision))
-        for layer in self.layers:
-            rows = layer(rows, present, drop)
-        states = rows[: ids.numel()].float().view(*ids.shape, -1) * present[..., None]
+    def forward(self, batch: Batch) -> Outputs:
+        states = self._encoded(batch)
+        numbers = torch.arange(MESSAGES_PER_LINE, device=states.device)
+        member = (batch.messages[:, None, :] == numbers[:, None]) & batch.own[:, None, :]
+        mean = member.float() @ states / member.sum(dim=-1, keepdim=True).clamp(min=1)
+        focus = self.focus(states).permute(2, 0, 1)[:, :, None, :].masked_fill(~member, -1e9).softmax(dim=-1)
+        for_level, for_task = (torch.cat([mean, shares @ states], dim=-1) for shares in focus)
+        return Outputs(self.level(for_level), self.task(for_task), self.tags(states))
 
-        mean = states.sum(dim=1) / present.sum(dim=1, keepdim=True)
-        focus = self.focus(states).masked_fill(~present[..., None], -torch.inf).softmax(dim=1)
-        for_level, for_task = (
-            torch.cat([mean, vector], dim=1) for vector in (focus.mT @ states).unbind(dim=1)
+    def _encoded(self, batch: Batch) -> Tensor:
+        def drop(states: Tensor) -> Tensor:
+            return functional.dropout(states, _DROPOUT, self.training)
+
+        # Messages share a line of the batch, and must not see each other.
+        visible = batch.messages[:, None, :, None] == batch.messages[:, None, None, :]
+        mask = torch.where(visible, 0, -torch.inf).to(self._precision)
+        roles = functional.one_hot(batch.roles, len(Role)).float() @ self.roles
+        states = drop(self.embedded(self.words[batch.ids] + self.positions[batch.positions] + roles))
+        projections = (self.get_submodule(name).by_layer() for name in PROJECTIONS)
+        for layer, (attend, mix, expand, contract) in enumerate(zip(*projections, strict=True)):
+            states = self.after_attention[layer](states + drop(mix(self._attention(attend(states), mask))))
+            states = self.after_all[layer](states + drop(contract(functional.gelu(expand(states)))))
+        return states
+
+    def _attention(self, projected: Tensor, mask: Tensor) -> Tensor:
+        query, key, value = (
+            each.transpose(1, 2) for each in projected.unflatten(-1, (3, self._heads, -1)).unbind(dim=2)
         )
-        return Logits(self.level(for_level), self.task(for_task), self.tags(states))
+        return functional.scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
 
 
-def _filled(states: Tensor, precision: torch.dtype) -> Tensor:
-    """One row a token, and always as many rows: PyTorch compiles a kernel for each new shape."""
-    rows = states.flatten(0, 1).to(precision)
-    return functional.pad(rows, (0, 0, 0, TOKENS_PER_BATCH - len(rows)))
+def _project(weight: Tensor, bias: Tensor, down: Tensor, up: Tensor, states: Tensor) -> Tensor:
+    rows = states.flatten(0, 1).to(weight.dtype)
+    return functional.linear(rows, weight, bias).addmm_(rows @ down.T, up).unflatten(0, states.shape[:2])
+
+
+def _frozen(values: np.ndarray, precision: torch.dtype = torch.float32) -> Tensor:
+    return nn.Buffer(torch.from_numpy(values).to(precision), persistent=False)

@@ -35,7 +35,7 @@ def other_name(name: str, pools: Pools) -> str:
 
 
 def _chinese_name(name: str, pools: Pools) -> str:
-    surname = pools.word("surnames-common" if pools.chance(0.5) else "surnames")
+    surname = pools.word("surnames-common" if pools.chance(0.65) else "surnames")
     first, second = pools.character("given-characters"), pools.character("given-characters")
     if (title := _CHINESE_TITLE.search(name)) and title.start():
         stem = (
@@ -58,25 +58,49 @@ def _chinese_name(name: str, pools: Pools) -> str:
             "小" + first,
             first * 2,
         ],
-        weights=[9, 2, 2, 2, 2, 1, 1],
+        weights=[8, 6, 2, 2, 2, 1, 1],
     )[0]
 
 
 def _latin_name(name: str, pools: Pools) -> str:
-    faker = pools.faker()
-    given, family = faker.first_name(), faker.last_name()
-    if pools.chance(0.2):
-        given = pools.word("given-names")
-    if pools.chance(0.1):
-        family = pools.word("family-names")
-
+    given, family = _given_and_family(pools)
     if " " in name:
         middle = pools.random.choices(
-            ["", f"{faker.first_name()[0]}. ", f"{faker.first_name()} "], [8, 2, 1]
-        )[0]
-        other = f"{given} {middle}{family}"
+            ["", f"{family[-1].upper()}. ", f"{_given_and_family(pools)[0]} "], [16, 2, 1]
+        )
+        other = f"{given} {middle[0]}{family}"
+        if "," in name:
+            other = f"{family}, {given}"
+    elif re.search(r"\d", name) or (re.search("[._]", name) and pools.chance(0.3)):
+        return _handle(given, family, pools)
     elif joiner := re.search("[._]", name):
         other = f"{given}{joiner[0]}{family}".replace(" ", "")
+    elif name.islower() and pools.chance(0.06):
+        other = given[0] + family.replace(" ", "")
     else:
         other = given if pools.chance(0.75) else family
-    return other.lower() if name.islower() else other
+    return other.lower() if name.islower() else other.upper() if name.isupper() else other
+
+
+def _given_and_family(pools: Pools) -> tuple[str, str]:
+    if pools.chance(0.08):
+        given = pools.word("syllables") + pools.random.choice(["", "", "-"]) + pools.word("syllables")
+        return given.capitalize(), pools.word("family-names")
+    faker = pools.faker()
+    given = pools.word("given-names") if pools.chance(0.2) else faker.first_name()
+    family = pools.word("family-names") if pools.chance(0.08) else faker.last_name()
+    if rare := pools.real_word("person", share=0.2):
+        return (rare.title(), family) if pools.chance(0.35) else (given, rare.title())
+    return given, family
+
+
+def _handle(given: str, family: str, pools: Pools) -> str:
+    """A user name, as on a server or a social network."""
+    choice = pools.random.choice
+    word = choice([pools.word("code-names-en"), pools.invented_word()])
+    first, second = choice(
+        [(given, family), (given[0], family), (given, family[0]), (given, word), (word, given), (word, "")]
+    )
+    handle = first + choice(["", "", "", "_", "."]) * bool(second) + second
+    handle += choice(["", "", str(pools.random.randint(1, 99)), str(pools.random.randint(100, 2010))])
+    return (handle.lower() if pools.chance(0.7) else handle).replace(" ", "")

@@ -3,25 +3,25 @@
 The corpus uses a small part of the vocabulary, and a word that training never saw is easily taken for a name.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 from random import Random
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
-from training.batches import Row
+from pipeline.text import HAN
+from training.rows import Row
 
 _NEIGHBOURS = 8
-_SHARE = 0.07
+_SHARE = 0.05
+# The vocabulary is in order of frequency, and later words are mostly of other languages.
+_COMMON_WORDS = 12_000
 _TOKENS_AT_ONCE = 512
 
 
 class Synonyms:
-    def __init__(self, vectors: Tensor, spellings: list[str], used: Iterable[int]) -> None:
+    def __init__(self, vectors: Tensor, spellings: list[str]) -> None:
         """`vectors` and `spellings` are indexed by token id."""
-        used = set(used)
         self._endings = {
             token for token, spelling in enumerate(spellings) if spelling.isascii() and spelling.isalpha()
         }
@@ -29,22 +29,17 @@ class Synonyms:
         for is_word in (_is_lower_case_word, _is_chinese_word):
             words = [token for token, spelling in enumerate(spellings) if is_word(spelling)]
             units = functional.normalize(vectors[words] - vectors[words].mean(dim=0))
-            rows = torch.tensor([row for row, token in enumerate(words) if token in used], dtype=torch.long)
-            for some in rows.split(_TOKENS_AT_ONCE):
-                for own, *others in (units[some] @ units.T).topk(1 + _NEIGHBOURS).indices.tolist():
+            for some in units[:_COMMON_WORDS].split(_TOKENS_AT_ONCE):
+                for own, *others in (some @ units.T).topk(1 + _NEIGHBOURS).indices.tolist():
                     self._neighbours[words[own]] = [words[other] for other in others]
 
     def reworded(self, row: Row, random: Random) -> Row:
-        ids = [
-            random.choice(self._neighbours[token])
-            if tag == 0
-            and token in self._neighbours
-            and following not in self._endings
-            and random.random() < _SHARE
-            else token
-            for token, following, tag in zip(row.ids, [*row.ids[1:], None], row.tags, strict=True)
-        ]
-        return replace(row, ids=ids)
+        ids = list(row.window.ids)
+        for at, (kind, _, amount, *_) in enumerate(row.tags, start=row.window.first):
+            is_ordinary = kind == amount == 0 and ids[at] in self._neighbours
+            if is_ordinary and ids[at + 1] not in self._endings and random.random() < _SHARE:
+                ids[at] = random.choice(self._neighbours[ids[at]])
+        return replace(row, window=replace(row.window, ids=tuple(ids)))
 
 
 def _is_lower_case_word(spelling: str) -> bool:
@@ -54,4 +49,4 @@ def _is_lower_case_word(spelling: str) -> bool:
 
 
 def _is_chinese_word(spelling: str) -> bool:
-    return len(spelling) > 1 and all("\u4e00" <= character <= "\u9fff" for character in spelling)
+    return len(spelling) > 1 and all(map(HAN.match, spelling))

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import hashlib
 import logging
 import sys
 from collections.abc import Sequence
@@ -9,28 +10,27 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from config.encoder import SHIPPED_ADAPTER, EncoderSettings
+from config.encoder import LARGE_BASE, SHIPPED_ADAPTER, EncoderSettings
 from config.environment import cache_folder
 from config.section import ConfigError
-from pipeline.guard.encoder.adapter import Adapter, Calibration
-from pipeline.guard.encoder.cache import converted_model, fetch_base
+from pipeline.guard.encoder.adapter import Adapter
+from pipeline.guard.encoder.cache import fetch_base
 from pipeline.guard.encoder.judge import EncoderJudge
 from training.calibrate import Case, calibrate, fault_rates
-from training.examples import Example, ExampleError, read_examples
+from training.examples import Example, ExampleError
+from training.real_text import RealText, read_real_text
+from training.sources import held_out_examples, own_source, read_files, rehearsal, shipped_sources
 
-logger = logging.getLogger(__name__)
-
-CORPUS = Path(__file__).parent / "corpus"
-HELD_OUT = ("agency.txt", "bicycles.txt", "energy.txt", "telecom.txt")
-_FIRST_EPOCHS = 10
-# In the closing epochs, the hard examples and a company's own are seen this often.
-_REPEATS = 2
+_EPOCHS_FROM_SCRATCH, _EPOCHS_FOR_OWN = 10, 3
+_WITHOUT_REAL_TEXT = (
+    "No --real-text folder was given, so the judge learns only from model-written examples. It will take "
+    "more real prompts for private, and miss more names and health facts in real talk. See docs/judge.md."
+)
 
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     logging.getLogger("training").setLevel(logging.INFO)
-    logger.setLevel(logging.INFO)
     try:
         _run(_parse_options())
     except (ExampleError, ConfigError) as error:
@@ -52,58 +52,79 @@ def _parse_options() -> argparse.Namespace:
         help="more examples to set thresholds on",
     )
     add("--output", type=Path, help="where the adapter goes; required with your own files")
-    add("--base", default=EncoderSettings().base, help="a name on huggingface.co, or a folder")
-    add("--from-scratch", action="store_true", help="start from the base model, not the shipped adapter")
-    add("--epochs", type=int, default=3, help="closing epochs, which add the hard examples and your own")
+    add("--real-text", type=Path, metavar="FOLDER", help="text that people wrote, as docs/judge.md describes")
+    add(
+        "--base",
+        default=EncoderSettings().base,
+        help="the small model: a name on huggingface.co, or a folder",
+    )
+    add("--large-base", default=LARGE_BASE, help="the large model, with the same vocabulary")
+    add("--from-scratch", action="store_true", help="start from the base models, not the shipped adapter")
+    add("--epochs", type=int, help=f"default: {_EPOCHS_FOR_OWN}, or {_EPOCHS_FROM_SCRATCH} from scratch")
     add("--seed", type=int, default=1)
     add("--check", action="store_true", help="read the files, count the examples and stop")
     options = parser.parse_args()
     # An adapter can betray what it learnt, so a company's must not land in the package by accident.
     if (options.examples or options.held_out) and not (options.output or options.check):
         parser.error("name an --output for an adapter trained on your own files")
-    if options.base != EncoderSettings().base and not (options.from_scratch or Path(options.base).is_dir()):
-        parser.error("the shipped adapter fits only its own base: add --from-scratch")
+    for given, shipped in ((options.base, EncoderSettings().base), (options.large_base, LARGE_BASE)):
+        if given != shipped and not (options.from_scratch or Path(given).is_dir()):
+            parser.error("the shipped adapter fits only its own base models: add --from-scratch")
     return options
 
 
 def _run(options: argparse.Namespace) -> None:
-    shipped = sorted(CORPUS.glob("*.txt"))
-    general = _read([path for path in shipped if path.name not in HELD_OUT])
-    stressed = _read(sorted(CORPUS.glob("hard/*.txt")) + options.examples)
-    held_out = _read([path for path in shipped if path.name in HELD_OUT] + options.held_out)
-    print(f"{len(general) + len(stressed)} examples to learn from, {len(held_out)} to set thresholds on")
+    own = read_files(options.examples)
+    real = read_real_text(options.real_text) if options.real_text else RealText()
+    sources = shipped_sources(real) if options.from_scratch else rehearsal(shipped_sources(real))
+    sources += [own_source(own)] if own else []
+    held_out = held_out_examples(real) + read_files(options.held_out)
+    learnt = sum(len(source.examples) for source in sources)
+    print(f"{learnt} examples to learn from, {len(held_out)} to set thresholds on")
+    if options.from_scratch and not options.real_text:
+        print(_WITHOUT_REAL_TEXT)
     if options.check:
         return
     output: Path = options.output or SHIPPED_ADAPTER
     output.parent.mkdir(parents=True, exist_ok=True)
 
     # Imported late, so that --check works without PyTorch.
-    from training.fit import fit
+    from training.epochs import Epochs
+    from training.fit import Plan, fit
 
-    base = fetch_base(options.base, cache_folder())
-    if options.from_scratch:
-        start = fit(general, base, _FIRST_EPOCHS, options.seed)
-    else:
-        start = Adapter.read(SHIPPED_ADAPTER).tensors
-    tensors = fit(general + _REPEATS * stressed, base, options.epochs, options.seed + 1, start)
-    adapter = Adapter(tensors, Calibration())
-    cases = asyncio.run(_read_cases(held_out, adapter, base))
+    small, large = (
+        fetch_base(name, cache_folder()).absolute() for name in (options.base, options.large_base)
+    )
+    plan = Plan(
+        small,
+        large,
+        epochs=options.epochs or (_EPOCHS_FROM_SCRATCH if options.from_scratch else _EPOCHS_FOR_OWN),
+        checkpoint=_checkpoint_path(output, options, own),
+        start=None if options.from_scratch else Adapter.read(SHIPPED_ADAPTER),
+    )
+    adapter = fit(Epochs(sources, real.words, small, options.seed), plan)
+    cases = asyncio.run(_read_cases(held_out, adapter, small, large))
     calibration = calibrate(cases)
     replace(adapter, calibration=calibration).write(output)
+    plan.checkpoint.unlink()
     for setting, thresholds in calibration:
         rates = ", ".join(f"{fault} {rate:.1%}" for fault, rate in fault_rates(cases, thresholds).items())
         print(f"{setting} ({thresholds}), held out, without rules: {rates}")
     print(f"Wrote {output}")
 
 
-def _read(paths: Sequence[Path]) -> list[Example]:
-    return [example for path in paths for example in read_examples(path)]
+def _checkpoint_path(output: Path, options: argparse.Namespace, own: Sequence[Example]) -> Path:
+    """Named for the run, so that only the same command on the same examples goes on from it."""
+    run = repr((sorted(vars(options).items()), [(each.level, each.pieces) for each in own]))
+    return output.with_suffix(f".{hashlib.sha256(run.encode()).hexdigest()[:8]}.checkpoint")
 
 
-async def _read_cases(examples: Sequence[Example], adapter: Adapter, base: Path) -> list[Case]:
+async def _read_cases(examples: Sequence[Example], adapter: Adapter, small: Path, large: Path) -> list[Case]:
     with TemporaryDirectory() as scratch:
-        model = converted_model(str(base), adapter, Path(scratch))
-        judge = EncoderJudge(adapter, model, model, strict=False)
+        path = Path(scratch) / "adapter.safetensors"
+        adapter.write(path)
+        settings = EncoderSettings(base=str(small), large_base=str(large), adapter=path)
+        judge = EncoderJudge.load(settings, Path(scratch))
         return [Case(example, *await judge.read(example.text)) for example in examples]
 
 

@@ -21,6 +21,7 @@ def other_value(mark: str, value: str, pools: Pools) -> str:
         "phone": _phone,
         "id": _other_digits,
         "secret": _secret,
+        "amount": _amount,
         "figure": lambda value, pools: pools.word("figures-zh" if has_han(value) else "figures-en"),
         "product": _product,
         # Chinese word problems share a few names. Any other is taken for a real person's.
@@ -34,11 +35,16 @@ def other_value(mark: str, value: str, pools: Pools) -> str:
 
 def _organisation(name: str, pools: Pools) -> str:
     if has_han(name):
-        return pools.character("firm-characters") + pools.character("firm-characters") + name[2:]
-    stem = (
-        pools.faker().last_name()
-        if pools.chance(0.5)
-        else pools.word("firm-starts") + pools.word("firm-ends")
+        invented = pools.character("firm-characters") + pools.character("firm-characters")
+        # What follows the first two characters is the trade, unless the whole name is that short.
+        return (pools.real_word("org", share=0.5) or invented) + (name[2:] if len(name) > 3 else "")
+    stem = pools.random.choice(
+        [
+            pools.faker().last_name(),
+            pools.word("firm-starts") + pools.word("firm-ends"),
+            pools.invented_word().title(),
+            pools.word("code-names-en") + pools.random.choice(["", pools.word("firm-ends")]),
+        ]
     )
     other = " ".join([stem, *name.split()[1:]])
     return other.lower() if name.islower() else other
@@ -49,7 +55,7 @@ def _code_name(name: str, pools: Pools) -> str:
         if pools.chance(0.8 if name[-1] in _SYSTEM_CHARACTERS else 0.1):
             return pools.word("system-starts-zh") + pools.word("system-endings-zh")
         return pools.word("code-names-zh")
-    other = pools.word("code-names-en")
+    other = pools.invented_word().title() if pools.chance(0.1) else pools.word("code-names-en")
     if pools.chance(0.8 if re.search("[a-z]-?[A-Z]", name) else 0.25):
         other = (pools.word("system-starts") if pools.chance(0.8) else other) + pools.word("system-endings")
     return other.lower() if name.islower() else other
@@ -72,12 +78,16 @@ def _other_sample(sample: str, pools: Pools) -> str:
 def _host(host: str, pools: Pools) -> str:
     if re.match(r"\d+\.\d+\.", host):
         network = pools.random.choice(["10.%d", "10.%d", "172.2%d", "192.168"]).replace("%d", _digit(pools))
+        if not host.startswith(("10.", "172.", "192.168.")):
+            network = f"{pools.random.randint(11, 220)}.{pools.random.randint(1, 250)}"
         address = f"{network}.{pools.random.randint(2, 250)}.{pools.random.randint(2, 250)}"
         return re.sub(r"^[\d.]+", address, host)
     fixed = ("http", "https", "corp", "internal", "local", "lan", "com", "intra")
 
     def other_word(word: re.Match[str]) -> str:
-        return word[0] if word[0] in fixed or pools.chance(0.5) else pools.word("host-words")
+        if word[0] in fixed or pools.chance(0.4):
+            return word[0]
+        return pools.invented_word() if pools.chance(0.25) else pools.word("host-words")
 
     return _other_digits(re.sub("[a-z]+", other_word, host), pools)
 
@@ -109,8 +119,12 @@ def _phone(phone: str, pools: Pools) -> str:
 
 
 def _secret(secret: str, pools: Pools) -> str:
+    if secret.isascii() and secret.isalpha() and len(secret) < 20:
+        return (pools.word("code-names-en") + pools.word("code-names-en")).lower().replace(" ", "")
     if has_han(secret) or " " in secret or not re.search("[A-Za-z]", secret):
         return _other_digits(secret, pools)
+    if len(secret) > 12 and pools.chance(0.6):
+        return re.sub("[A-Za-z0-9]", lambda character: _like(character[0], pools), secret)
     if len(secret) > 20 or pools.chance(0.4):
         prefix = re.match(r"([A-Za-z]{2,5}[-_.]){0,2}", secret)
         alphabet = pools.random.choice([string.ascii_letters + string.digits, string.hexdigits[:16]])
@@ -122,8 +136,18 @@ def _secret(secret: str, pools: Pools) -> str:
     return word + symbol + number + pools.random.choice(["", "", "!", "x", "#"])
 
 
+def _amount(amount: str, pools: Pools) -> str:
+    """Zeros stay, since most sums are round."""
+    return re.sub("[1-9]", lambda _: pools.random.choice("123456789"), amount)
+
+
 def _other_digits(value: str, pools: Pools) -> str:
     return re.sub("[0-9]", lambda _: _digit(pools), value)
+
+
+def _like(character: str, pools: Pools) -> str:
+    alphabets = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
+    return pools.random.choice(next(each for each in alphabets if character in each))
 
 
 def _digit(pools: Pools) -> str:

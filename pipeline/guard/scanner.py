@@ -7,7 +7,6 @@ from hashlib import blake2b
 from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.glossary_file import TermKind
-from pipeline.guard.placeholders import ANY_STYLE
 from pipeline.guard.rule_packs import company_rules, shipped_shortlist
 from pipeline.guard.spans import Cover, apply_edits, merge
 from pipeline.guard.term_index import Haystack
@@ -76,13 +75,9 @@ class Scanner:
 
 
 def neutralise(text: str, allowed: Cover) -> str:
-    """The same length, with each allowed term turned into a word that a judge will not mind.
-
-    So is each placeholder: beside one, a judge takes a real name for part of a template.
-    """
-    spans = [*allowed.spans, *(match.span() for match in ANY_STYLE.finditer(text))]
+    """The same length, with each allowed term turned into a word that a judge will not mind."""
     edits, done = [], 0
-    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+    for start, end in sorted(allowed.spans, key=lambda span: (span[0], -span[1])):
         if end > done:
             start = max(start, done)
             edits.append((start, end, _neutral_word(text[start:end])))

@@ -1,6 +1,7 @@
 """From given probabilities to an opinion, with no model."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,28 +9,40 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.guard.encoder.adapter import INTENTS, TAGGED_KINDS, Thresholds
-from pipeline.guard.encoder.decision import decide
+from pipeline.guard.encoder.decision import decide, in_context
 from pipeline.guard.encoder.reading import Reading, join_windows
 from pipeline.guard.encoder.tokens import WINDOW, Tokens, windows
-from pipeline.guard.verdict import Kind, Level
+from pipeline.guard.verdict import Kind, Level, Reason
 
 THRESHOLDS = Thresholds(local=0.2, local_with_span=0.2, span=0.4, span_if_private=0.1)
 
 
-def reading(kinds, *, a=0.0, b=0.0, intents=(1, 0, 0, 0, 0)):
-    return Reading(np.array([1, a + b, a]), np.array(intents), 0.0, 0.0, kinds, np.zeros(len(kinds)))
+def reading(kinds, *, a=0.0, b=0.0, intents=(1, 0, 0, 0, 0), reasons=(1, 0, 0, 0, 0), **others):
+    none = np.zeros(len(kinds))
+    levels, overhangs = np.array([1, a + b, a]), np.zeros((len(kinds), 2))
+    plain = Reading(levels, a * np.array(reasons), np.array(intents), 0, 0, 0, kinds, none, none, overhangs)
+    return replace(plain, **others)
 
 
-def opinion(pieces, *, kind=Kind.PERSON, sure=0.9, **message):
+def read(pieces, *, kind=Kind.PERSON, sure=0.9, **message):
     """`pieces` has a `|` between tokens, and a `*` in each private one."""
     tokens = pieces.split("|")
     ends = np.cumsum([len(token.replace("*", "")) for token in tokens]).tolist()
-    kinds = np.zeros((len(tokens), len(TAGGED_KINDS)))
-    kinds[:, TAGGED_KINDS.index(kind)] = [sure * ("*" in token) for token in tokens]
-    offsets = list(zip([0, *ends], ends, strict=False))
-    return decide(
-        re.sub("[|*]", "", pieces), Tokens([0] * len(tokens), offsets), reading(kinds, **message), THRESHOLDS
-    )
+    kinds, marked = np.zeros((len(tokens), len(TAGGED_KINDS))), [sure * ("*" in token) for token in tokens]
+    if kind is Kind.AMOUNT:
+        message["amounts"] = np.array(marked)
+    else:
+        kinds[:, TAGGED_KINDS.index(kind)] = marked
+    offsets, zeros = list(zip([0, *ends], ends, strict=False)), [0] * len(tokens)
+    return re.sub("[|*]", "", pieces), Tokens(zeros, offsets, zeros), reading(kinds, **message)
+
+
+def opinion(pieces, *, sensitive=False, **given):
+    return decide(*read(pieces, **given), THRESHOLDS, sensitive=sensitive)
+
+
+def values(findings):
+    return [finding.value for finding in findings]
 
 
 @pytest.mark.parametrize(
@@ -67,41 +80,89 @@ def test_a_name_that_only_resembles_a_well_known_one_is_masked(pieces, value):
 
 
 @pytest.mark.parametrize(
-    ("pieces", "values"),
+    ("pieces", "masked"),
     [
         ("*Ana| *Ruiz| left|.| Ask| Ruiz", ["Ana Ruiz", "Ruiz"]),
         ("*Ana|,| Bao| and| Cyrus| agree", ["Ana", "Bao", "Cyrus"]),
         ("*ana| m|.| ruiz| agrees", ["ana m. ruiz"]),
         ("ask| Ana| *Ruiz", ["Ana Ruiz"]),
-        ("see| Mrs|.| Osei", ["Mrs. Osei"]),
         ("ask| *Ana| Monday", ["Ana"]),
         ("*Ana| got| a| *413", ["Ana"]),
     ],
 )
-def test_what_is_masked_beside_a_name(pieces, values):
-    assert [finding.value for finding in opinion(pieces, b=0.9).findings] == values
+def test_what_is_masked_beside_a_name(pieces, masked):
+    assert values(opinion(pieces, b=0.9).findings) == masked
 
 
 @pytest.mark.parametrize(
-    ("pieces", "values"),
+    ("pieces", "overhangs", "name"),
     [
-        ("*胡|*軍|的|報告", ["胡軍"]),
-        ("問| 郑|*凯|文|吧", ["郑凯文"]),
-        ("*許|*雅|*筑|說", ["許雅筑"]),
-        ("*林|怡君|說", ["林怡君"]),
-        ("*高山|症", []),
-        ("*張|*力|控制", []),
-        ("*李|*白|的詩", []),
-        ("黃|光|製程", []),
-        ("找|*王", []),
+        ("請|*小|*明明|天", [(0, 0), (0, 0), (0, 1), (0, 0)], "小明"),
+        ("*提高|*志遠|的", [(1, 0), (0, 0), (0, 0)], "高志遠"),
+        ("請|*林|*怡君", [(0, 0), (1, 1), (0, 0)], "林怡君"),
     ],
 )
-def test_a_chinese_name_needs_only_faint_evidence(pieces, values):
-    assert [finding.value for finding in opinion(pieces, sure=0.01).findings] == values
+def test_a_chinese_name_may_begin_or_end_inside_a_token(pieces, overhangs, name):
+    assert values(opinion(pieces, b=0.9, overhangs=np.array(overhangs)).findings) == [name]
 
 
-def test_spelling_does_not_stretch_a_name_that_the_model_saw():
-    assert [finding.value for finding in opinion("約|*小|*賴|明天", b=0.9).findings] == ["小賴"]
+def test_a_placeholder_is_never_masked_again():
+    assert values(opinion("ask| *[|*PERSON|*_1|*]|*王小明", b=0.9).findings) == ["王小明"]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "amounts"),
+    [
+        ("pay| *NT$|*1|.|2|M|.", ["NT$1.2M"]),
+        ("up| *12|*%|,| so", ["12%"]),
+        ("折讓|*三|*萬元|吧", ["三萬元"]),
+        ("*410|*\t|*385", ["410", "385"]),
+        ("pay| *[|*AMOUNT|*_1|*]", []),
+    ],
+)
+def test_an_amount_keeps_its_unit_and_raises_no_level(pieces, amounts):
+    found = opinion(pieces, kind=Kind.AMOUNT)
+
+    assert (values(found.amounts), found.findings, found.level) == (amounts, (), Level.C)
+
+
+def test_a_hand_over_masks_what_is_only_suspected():
+    assert not opinion("*Robin| owes| us", sure=0.05, a=0.9).findings
+    assert values(opinion("*Robin| owes| us", sure=0.05, a=0.9, sensitive=True).findings) == ["Robin"]
+
+
+def test_only_a_text_that_stays_local_has_reasons():
+    shares = (0.9, 0, 0, 0.1, 0.8)
+
+    assert opinion("a| bid", a=0.9, reasons=shares).reasons == {Reason.PARTY, Reason.BUSINESS}
+    assert not opinion("a| bid", a=0.1, reasons=shares).reasons
+
+
+def test_one_doubtful_window_does_not_hold_a_long_text():
+    assert opinion("sales| fell", a=0.4).unsure
+    assert not opinion("sales| fell", a=0.4, windows=50).unsure
+    assert opinion("sales| fell", a=0.95, windows=5000).level is Level.A
+
+
+def test_an_earlier_message_can_reveal_a_secret():
+    seen = in_context(opinion("kx9!Vq"), *read("*kx9!Vq", kind=Kind.SECRET, a=0.95, reasons=(0, 0, 1, 0, 0)))
+
+    assert (seen.level, seen.reasons, values(seen.findings)) == (Level.A, {Reason.CREDENTIAL}, ["kx9!Vq"])
+
+
+@pytest.mark.parametrize("alone", [{"a": 0.9}, {"a": 0.3}, {"b": 0.9}])
+def test_an_earlier_message_lowers_nothing(alone):
+    first = opinion("ask| *Robin", **alone)
+    seen = in_context(first, *read("ask| Robin"))
+
+    assert (seen.level, seen.unsure, seen.findings) == (first.level, first.unsure, first.findings)
+
+
+def test_doubt_does_not_spread_from_an_earlier_message_but_makes_a_text_lean():
+    seen = in_context(opinion("shorter"), *read("*shorter", sure=0.3, a=0.4, leans=0.3))
+
+    assert (seen.level, seen.unsure, seen.leans) == (Level.C, False, True)
+    assert not opinion("shorter", leans=0.9).leans
 
 
 def test_a_well_known_customer_stays_local():

@@ -4,7 +4,9 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from config.encoder import SHIPPED_ADAPTER, EncoderSettings
 from config.section import ConfigError
@@ -91,5 +93,13 @@ def test_an_unreadable_adapter_names_the_setting(tmp_path, content):
         EncoderJudge.load(EncoderSettings(adapter=adapter), tmp_path)
 
 
+def test_an_adapter_of_an_earlier_version_names_the_command_that_retrains_it(tmp_path):
+    adapter = tmp_path / "ours.safetensors"
+    save_file({"layers.0.mix.up": np.zeros((384, 24), np.float16)}, adapter, metadata={"calibration": "{}"})
+
+    with pytest.raises(ConfigError, match=r"python -m training\.train YOUR_EXAMPLES --output .*ours"):
+        EncoderJudge.load(EncoderSettings(adapter=adapter), tmp_path)
+
+
 def test_the_shipped_adapter_is_small():
-    assert SHIPPED_ADAPTER.stat().st_size < 5_000_000
+    assert SHIPPED_ADAPTER.stat().st_size < 10_000_000

@@ -6,11 +6,13 @@ import json
 import pytest
 
 from benchmarks import judge_rates as rates
-from benchmarks.judge import GLOSSARY, SUITES
 from benchmarks.judge_rates import Outcome
+from benchmarks.judge_sets import SUITES
 from config.settings import Settings
 from pipeline.policy.dry_run import dry_run
 from pipeline.sluice import open_guard
+
+GLOSSARY = str(SUITES / "routing-glossary.csv")
 
 
 def rows(name):

@@ -1,4 +1,3 @@
-import asyncio
 import json
 import subprocess
 import sys
@@ -7,14 +6,22 @@ from random import Random
 
 import numpy as np
 import pytest
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
-from benchmarks.judge import SUITES
-from config.encoder import SHIPPED_ADAPTER
+from benchmarks.judge_sets import SUITES
+from config.encoder import SHIPPED_ADAPTER, EncoderSettings
+from config.environment import cache_folder
 from pipeline.guard.encoder.adapter import Adapter
-from pipeline.guard.encoder.tokens import Tokenizer
+from pipeline.guard.encoder.cache import converted_model
+from pipeline.guard.encoder.cascade import Model
+from pipeline.guard.encoder.reading import Logits, to_reading
+from pipeline.guard.encoder.tokens import VOCABULARY_FILE, Tokenizer
 from pipeline.guard.verdict import Level, Reason
 from training.examples import ExampleError, parse_example, read_examples
-from training.train import CORPUS
+from training.real_text import read_real_text
+from training.rows import UNKNOWN, to_row
+from training.sources import CORPUS, Source
 
 LINES = "# ours\nB en query | ask «person:Dara» about it\nC zh-TW codegen+team | 寫個函式⏎用 Go\n"
 
@@ -107,34 +114,104 @@ def test_a_companys_examples_cannot_replace_the_shipped_adapter_by_accident(tmp_
     assert run.returncode == 2 and "name an --output" in run.stderr
 
 
+def test_training_from_scratch_says_what_it_lacks_without_real_text():
+    command = [sys.executable, "-m", "training.train", "--from-scratch", "--check"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+
+    assert "No --real-text folder" in run.stdout
+
+
+def test_blind_sources_of_real_text_are_not_learnt(tmp_path):
+    slots = [{"mark": "person", "words": 2, "case": "lower"}]
+    row = json.dumps({"text": "hi «person»!", "lang": "en", "kind": "names", "slots": slots}) + "\n"
+    for source in ("wnut17", "chat"):
+        (tmp_path / f"{source}.jsonl").write_text(3 * row)
+    real = read_real_text(tmp_path)
+
+    assert (list(real.blind), list(real.learnt), len(real.held_out)) == (["wnut17"], ["chat"], 1)
+    assert [(each.level, each.text) for each in real.held_out] == [(Level.B, "hi dara quill!")]
+
+
+@pytest.mark.parametrize(("other_line", "answer"), [("", UNKNOWN), ("C en query | pay «amount:$5»", 0)])
+def test_a_file_with_no_amount_mark_teaches_nothing_about_its_numbers(tmp_path, base, other_line, answer):
+    (tmp_path / "ours.txt").write_text(f"C en query | 4000\n{other_line}", encoding="utf-8")
+    row = to_row(read_examples(tmp_path / "ours.txt")[0], Tokenizer(base), Random(1))
+
+    assert {amount for _, _, amount, *_ in row.tags} == {answer}
+
+
 def test_an_epoch_swaps_names_and_keeps_their_marks():
     pytest.importorskip("faker")
     from training.augment import Augmenter
     from training.pools import Pools
 
-    examples = [parse_example("A en query | «person:Dara» is off sick")] * 50
-    epoch = list(Augmenter(examples, Pools(Random(1))).epoch())
+    examples = [parse_example("A:personal en query | «person:Dara» is off sick")] * 50
+    epoch = list(Augmenter(examples, Pools(Random(1))).varied(examples))
 
     assert len({each.text for each in epoch}) > 25
-    assert all(each.level is Level.A and list(each.private_spans()) for each in epoch)
+    assert all(each.level is Level.A for each in epoch)
+    assert all(list(each.private_spans()) or "[person_1]" in each.text.lower() for each in epoch)
 
 
-def test_the_converted_model_agrees_with_the_trained_one(base, encoder):
+def test_the_converted_model_agrees_with_the_trained_one(base):
     torch = pytest.importorskip("torch")
-    from pipeline.guard.encoder.convert import Checkpoint
-    from training.batches import to_batches, to_row
+    from pipeline.guard.encoder.checkpoint import Checkpoint
+    from training.batches import Batch, to_batch
     from training.model import Network
 
-    network = Network(Checkpoint(base), torch.float32)
-    network.load_state_dict(
-        {name: torch.tensor(each) for name, each in Adapter.read(SHIPPED_ADAPTER).tensors.items()}
-    )
-    example = parse_example("B en query | ask «person:Dara» why the build is slow")
-    [batch] = to_batches([to_row(example, Tokenizer(base), Random(1))], Random(1))
+    weights = Adapter.read(SHIPPED_ADAPTER).small
+    network = Network(Checkpoint(base), rank=weights.tensors["mix.up"].shape[1]).eval()
+    network.load(weights)
+    lines = ("C en query | what is a mutex", "B en query+leans | it is slow ⟫ ask «person:Dara»⏎why")
+    rows = [to_row(parse_example(line), Tokenizer(base), Random(1)) for line in lines]
+    batch = Batch(*map(torch.from_numpy, to_batch([rows])))
     with torch.no_grad():
-        logits = network(batch.ids, batch.present)
-    _, reading = asyncio.run(encoder.read(example.text))
+        level, task, tags = (each[0].numpy() for each in network(batch))
+    trained = to_reading(Logits(level[1], task[1], tags[(batch.own & (batch.messages == 1))[0]][:-1]))
+    model = Model(converted_model(EncoderSettings().base, weights, cache_folder()), weights)
+    converted = to_reading(model.logits(rows[1].window))
 
-    assert np.allclose(reading.kinds, logits.tags[0, 1:-1, :-1].softmax(-1)[:, 1:], atol=0.05)
-    assert np.allclose(reading.intents, logits.task[0, :-2].softmax(-1), atol=0.05)
-    assert reading.levels[Level.A] == pytest.approx(logits.level.softmax(-1)[0, Level.A].item(), abs=0.05)
+    for output in ("levels", "intents", "leans", "kinds", "amounts"):
+        assert np.allclose(getattr(converted, output), getattr(trained, output), atol=0.05)
+
+
+def test_a_stopped_run_goes_on_to_the_same_adapter(tmp_path, tiny_base, monkeypatch):
+    from training import fit
+    from training.epochs import Epochs
+
+    examples = [parse_example(line) for line in LINES.splitlines()[1:]]
+    data = Epochs([Source(examples, 8)], {}, tiny_base, seed=1)
+    unbroken, resumed = (
+        fit.Plan(tiny_base, tiny_base, 2, tmp_path / name) for name in ("unbroken", "resumed")
+    )
+    expected = fit.fit(data, unbroken)
+    with monkeypatch.context() as patch:
+        patch.setattr(data, "batches", lambda _, lines: Epochs.batches(data, range(1), lines))
+        halfway = fit.fit(data, resumed)
+    finished = fit.fit(data, resumed)
+
+    assert not np.allclose(halfway.small.tensors["mix.up"], expected.small.tensors["mix.up"])
+    assert np.allclose(finished.small.tensors["mix.up"], expected.small.tensors["mix.up"])
+
+
+@pytest.fixture
+def tiny_base(tmp_path, base):
+    """The first layer of the small model, eight wide."""
+    pytest.importorskip("torch")
+    folder = tmp_path / "tiny"
+    folder.mkdir()
+    (folder / VOCABULARY_FILE).symlink_to(base / VOCABULARY_FILE)
+    config = json.loads((base / "config.json").read_bytes())
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    (folder / "config.json").write_text(json.dumps(config | sizes))
+    with safe_open(base / "model.safetensors", "numpy") as file:
+        names = file.keys()
+        whole = {
+            name: file.get_tensor(name) for name in names if name.startswith(("embed", "encoder.layer.0"))
+        }
+    cut = {
+        name: each[..., :8] if name.endswith("embeddings.weight") else each[..., :8][:8]
+        for name, each in whole.items()
+    }
+    save_file({name: each.copy() for name, each in cut.items()}, folder / "model.safetensors")
+    return folder

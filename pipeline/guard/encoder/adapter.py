@@ -1,4 +1,4 @@
-"""The adapter file: low-rank changes to the base model, the heads, and the thresholds set for them."""
+"""The adapter file: for each model its low-rank changes and heads, and the thresholds set for the pair."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +28,9 @@ TAGGED_KINDS = (
     Kind.ID,
     Kind.SECRET,
 )
+ACTS: tuple[Intent, ...] = ("calendar", "tool")
+_FORMAT = "2"
+_SCALE = ".scale"
 
 
 class Thresholds(BaseModel, frozen=True):
@@ -39,8 +42,6 @@ class Thresholds(BaseModel, frozen=True):
     """Of level A: a text with a span stays local."""
     span: float = 0.5
     """Of a token being private: it is masked, though the text as a whole reads as harmless."""
-    person: float = 0.5
-    """The same, for a person's name, where this is lower."""
     span_if_private: float = 0.5
     """The same, in a text that reads as private or is masked anyway."""
 
@@ -51,33 +52,80 @@ class Calibration(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Adapter:
+class Weights:
+    """What training adds to one base model."""
+
     tensors: dict[str, Floats]
+
+    def weight_change(self, layer: int, projection: str) -> Floats:
+        change: Floats = self.tensors[f"{projection}.up"][layer].T @ self.tensors[f"{projection}.down"][layer]
+        return change
+
+    def head(self, name: str, inputs: Floats) -> Floats:
+        # Not `@`, which wakes BLAS threads that go on spinning and take a core from other messages.
+        weighted: Floats = np.einsum("...i,oi->...o", inputs, self.tensors[f"{name}.weight"])
+        return weighted + self.tensors[f"{name}.bias"]
+
+    def heads_only(self) -> Self:
+        """All that is needed once the low-rank changes are merged into the model."""
+        return type(self)({name: each for name, each in self.tensors.items() if not _is_low_rank(name)})
+
+
+@dataclass(frozen=True)
+class Adapter:
+    small: Weights
+    large: Weights
     calibration: Calibration
 
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
             with safe_open(path, "numpy") as file:
-                names = file.keys()
-                tensors = {name: file.get_tensor(name).astype(np.float32) for name in names}
-                calibration = Calibration.model_validate_json((file.metadata() or {}).get("calibration", ""))
+                names, metadata = file.keys(), file.metadata() or {}
+                stored = {name: file.get_tensor(name).astype(np.float32) for name in names}
+                calibration = Calibration.model_validate_json(metadata.get("calibration", ""))
         except (OSError, SafetensorError, ValidationError):
             raise ConfigError(
                 f"Cannot read {path} as an adapter. Set judge.encoder.adapter to a file that "
                 "`python -m training.train` wrote, or remove the setting."
             ) from None
-        return cls(tensors, calibration)
+        if metadata.get("format") != _FORMAT:
+            raise ConfigError(
+                f"{path} was trained for another version of Sluice. Your example files are still valid: run "
+                f"`python -m training.train YOUR_EXAMPLES --output {path}`, or remove judge.encoder.adapter."
+            )
+        return cls(_unpacked(stored, "small."), _unpacked(stored, "large."), calibration)
 
     def write(self, path: Path) -> None:
-        halved = {name: tensor.astype(np.float16) for name, tensor in self.tensors.items()}
-        save_file(halved, path, metadata={"calibration": self.calibration.model_dump_json()})
+        metadata = {"format": _FORMAT, "calibration": self.calibration.model_dump_json()}
+        save_file(_packed(self.small, "small.") | _packed(self.large, "large."), path, metadata=metadata)
 
-    def weight_change(self, layer: int, projection: str) -> Floats:
-        at = f"layers.{layer}.{projection}"
-        return self.tensors[f"{at}.up"] @ self.tensors[f"{at}.down"]
 
-    def head(self, name: str, inputs: Floats) -> Floats:
-        # Not `@`, which wakes BLAS threads that go on spinning and take a core from other messages.
-        weighted: Floats = np.einsum("...i,oi->...o", inputs, self.tensors[f"{name}.weight"])
-        return weighted + self.tensors[f"{name}.bias"]
+def to_int8(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Returns the rounded rows, and what each was multiplied by."""
+    scale = 127 / np.abs(rows).max(axis=-1).clip(min=1e-6)
+    return np.rint(rows * scale[..., None]).astype(np.int8), scale
+
+
+def _is_low_rank(name: str) -> bool:
+    return name.endswith((".up", ".down"))
+
+
+def _packed(weights: Weights, prefix: str) -> dict[str, NDArray[np.generic]]:
+    """Low-rank changes are stored in eight bits, like the model that they are merged into."""
+    packed: dict[str, NDArray[np.generic]] = {}
+    for name, tensor in weights.tensors.items():
+        if _is_low_rank(name):
+            packed[prefix + name], packed[prefix + name + _SCALE] = to_int8(tensor)
+        else:
+            packed[prefix + name] = tensor
+    return packed
+
+
+def _unpacked(stored: dict[str, Floats], prefix: str) -> Weights:
+    tensors = {
+        name.removeprefix(prefix): tensor / stored[name + _SCALE][..., None] if _is_low_rank(name) else tensor
+        for name, tensor in stored.items()
+        if name.startswith(prefix) and not name.endswith(_SCALE)
+    }
+    return Weights(tensors)

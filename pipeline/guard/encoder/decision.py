@@ -1,62 +1,92 @@
 """From probabilities to an opinion. A doubtful word is masked; a doubtful message stays local."""
 
 import re
+from dataclasses import replace
 
-from pipeline.guard.encoder.adapter import INTENTS, Thresholds
-from pipeline.guard.encoder.chinese_names import faint_names
-from pipeline.guard.encoder.full_names import titled_names, with_whole_names
+from pipeline.guard.encoder.adapter import ACTS, INTENTS, Thresholds
+from pipeline.guard.encoder.full_names import with_whole_names
 from pipeline.guard.encoder.reading import Reading
-from pipeline.guard.encoder.spans import Span, find_spans, joined
+from pipeline.guard.encoder.spans import Span, find_amounts, find_spans
 from pipeline.guard.encoder.tokens import Tokens
 from pipeline.guard.encoder.well_known import without_well_known
-from pipeline.guard.spans import Cover
-from pipeline.guard.verdict import SEALED_KINDS, Finding, Intent, Kind, Level, Opinion
+from pipeline.guard.verdict import SEALED_KINDS, Finding, Intent, Kind, Level, Opinion, Reason
 
 _SHORT_NUMBER = re.compile(r"\W*\d{1,3}\W*")
 _LIKELY = 0.5
 # Calling a team costs more, when wrong, than a plain answer does.
 _CONFIDENT = 0.8
 _CERTAIN = 0.9
-_ACTS: tuple[Intent, ...] = ("calendar", "tool")
+# In a hand-over, a masked ordinary word costs little and a missed name is a leak.
+_SENSITIVE_SPAN = 0.02
+_SENSITIVE_AMOUNT = 0.1
+_REASON = 0.35
+# A follow-up that is taken to stand alone is answered without what it refers to.
+_LEANS = 0.15
 _LEVEL_A_KINDS = SEALED_KINDS | {Kind.ORG, Kind.ADDRESS}
 
 
-def decide(text: str, tokens: Tokens, reading: Reading, thresholds: Thresholds) -> Opinion:
+def decide(
+    text: str, tokens: Tokens, reading: Reading, thresholds: Thresholds, *, sensitive: bool = False
+) -> Opinion:
+    """The opinion of a text that is read alone."""
     private, secret = float(reading.levels[Level.B]), float(reading.levels[Level.A])
-    faint = faint_names(text, tokens, reading)
+    faintest = _SENSITIVE_SPAN if sensitive else min(thresholds.span, thresholds.span_if_private)
+    suspected = find_spans(text, tokens, reading, faintest)
+    maskable = _worth_masking(text, suspected)
+    # A text that is masked anyway has every suspected word masked, since each costs little more.
+    enough = thresholds.span_if_private if private >= _LIKELY else thresholds.span
+    is_masked = any(span.confidence >= enough for span in maskable)
+    doubt = thresholds.local_with_span if is_masked else thresholds.local
+    stays_local = secret >= _for_long_text(doubt, reading.windows)
 
-    def spans_at(threshold: float) -> list[Span]:
-        found = find_spans(text, tokens, reading, min(threshold, thresholds.person))
-        likely = [span for span in found if span.kind is Kind.PERSON or span.confidence >= threshold]
-        # Where the model saw a name, it knows better how far it goes: 小賴明天 holds no 賴明天.
-        seen = Cover((span.start, span.end) for span in likely if span.end - span.start > 1)
-        missed = [name for name in faint if not seen.overlaps(name.start, name.end)]
-        return joined([*likely, *missed, *titled_names(text)])
-
-    spans = spans_at(thresholds.span_if_private if private >= _LIKELY else thresholds.span)
-    worth_masking = _worth_masking(text, spans)
-    stays_local = secret >= (thresholds.local_with_span if worth_masking else thresholds.local)
     if stays_local and secret >= _LIKELY:
         level = Level.A
-        # The text stays here anyway, and the local model needs the words that were only suspected.
-        spans = [span for span in spans if span.confidence >= _LIKELY]
+        # A well-known firm may be the customer. The local model needs the words that were only suspected.
+        spans = [span for span in suspected if span.confidence >= _LIKELY]
+        spans += [span for span in maskable if span.confidence < _LIKELY] if sensitive else []
     else:
-        nothing_to_mask = not spans and private >= _CERTAIN
-        spans = worth_masking
-        if spans:
-            # The text is masked anyway, so a doubtful word costs little more.
-            spans = _worth_masking(text, spans_at(min(thresholds.span, thresholds.span_if_private)))
+        spans = maskable if is_masked or (sensitive and stays_local) else []
+        nothing_to_mask = not suspected and private >= _for_long_text(_CERTAIN, reading.windows)
         level = Level.B if spans or nothing_to_mask else Level.C
-    spans = with_whole_names(text, spans)
-    need_team = reading.need_team >= _CONFIDENT or reading.cross_tool >= _CONFIDENT
-    return Opinion(
+    amounts = find_amounts(text, tokens, reading, _SENSITIVE_AMOUNT if sensitive else _LIKELY)
+    opinion = Opinion(
         level=level,
         unsure=stays_local and level is not Level.A,
-        findings=tuple(_finding(text, span, level) for span in spans),
-        intent=_intent(reading),
-        need_team=need_team,
-        cross_tool=need_team and reading.cross_tool >= _LIKELY,
+        findings=_findings(text, spans, level),
+        reasons=_reasons(reading) if stays_local else frozenset(),
+        amounts=tuple(_finding(text, span, Level.C) for span in amounts),
+        leans=False,
     )
+    return _with_task(opinion, reading)
+
+
+def in_context(alone: Opinion, text: str, tokens: Tokens, continued: Reading) -> Opinion:
+    """Adds what the earlier message reveals, given the reading of the text's first window after it.
+
+    Only what is likely counts: mere doubt would spread from a private turn to each harmless one after it.
+    """
+    opinion = replace(alone, leans=continued.leans >= _LEANS)
+    if len(continued.kinds) == len(tokens.ids):
+        opinion = _with_task(opinion, continued)
+    spans = find_spans(text, tokens, continued, _LIKELY)
+    if continued.levels[Level.A] >= _CONFIDENT:
+        opinion = replace(opinion, level=Level.A, unsure=False, reasons=alone.reasons | _reasons(continued))
+    elif spans := [span for span in _worth_masking(text, spans) if span.confidence >= _CONFIDENT]:
+        opinion = replace(opinion, level=max(alone.level, Level.B))
+    added = [each for each in _findings(text, spans, opinion.level) if not _is_among(each, alone.findings)]
+    return replace(opinion, findings=(*alone.findings, *added))
+
+
+def _is_among(finding: Finding, others: tuple[Finding, ...]) -> bool:
+    return any(
+        (each.start, each.end, each.kind) == (finding.start, finding.end, finding.kind) for each in others
+    )
+
+
+def _for_long_text(threshold: float, windows: int) -> float:
+    """Of fifty harmless windows one will look doubtful, so more windows need greater odds."""
+    odds = threshold / (1 - threshold) * windows
+    return min(odds / (1 + odds), max(threshold, _CONFIDENT))
 
 
 def _worth_masking(text: str, spans: list[Span]) -> list[Span]:
@@ -66,17 +96,37 @@ def _worth_masking(text: str, spans: list[Span]) -> list[Span]:
     )
 
 
-def _finding(text: str, span: Span, text_level: Level) -> Finding:
-    kind = span.kind
-    if kind in SEALED_KINDS and span.confidence < _LIKELY:
-        # A sealed value never comes back in the answer, which is too much to do on suspicion.
-        kind = Kind.TERM
-    level = text_level if kind in _LEVEL_A_KINDS else Level.B
-    return Finding(span.start, span.end, text[span.start : span.end], kind, level, "encoder", span.confidence)
+def _findings(text: str, spans: list[Span], text_level: Level) -> tuple[Finding, ...]:
+    findings = []
+    for span in with_whole_names(text, spans):
+        if span.kind in SEALED_KINDS and span.confidence < (_LIKELY if text_level is Level.A else _CERTAIN):
+            # A sealed value never comes back in the answer, which is too much to do on suspicion.
+            span = replace(span, kind=Kind.TERM)
+        findings.append(_finding(text, span, text_level if span.kind in _LEVEL_A_KINDS else Level.B))
+    return tuple(findings)
+
+
+def _finding(text: str, span: Span, level: Level) -> Finding:
+    return Finding(
+        span.start, span.end, text[span.start : span.end], span.kind, level, "encoder", span.confidence
+    )
+
+
+def _reasons(reading: Reading) -> frozenset[Reason]:
+    """For a doubtful text, the reasons that it would have if it were A."""
+    shares = reading.reasons / reading.levels[Level.A]
+    enough = min(_REASON, shares.max())
+    return frozenset(reason for reason, share in zip(Reason, shares, strict=True) if share >= enough)
+
+
+def _with_task(opinion: Opinion, reading: Reading) -> Opinion:
+    need_team = reading.need_team >= _CONFIDENT or reading.cross_tool >= _CONFIDENT
+    cross_tool = need_team and reading.cross_tool >= _LIKELY
+    return replace(opinion, intent=_intent(reading), need_team=need_team, cross_tool=cross_tool)
 
 
 def _intent(reading: Reading) -> Intent:
     """First whether to act at all, since doubt between two tools is no reason to use neither."""
     shares = dict(zip(INTENTS, reading.intents.tolist(), strict=True))
-    acts = sum(shares[intent] for intent in _ACTS) >= _LIKELY
-    return max((intent for intent in INTENTS if (intent in _ACTS) == acts), key=shares.__getitem__)
+    acts = reading.acts >= _LIKELY
+    return max((intent for intent in INTENTS if (intent in ACTS) == acts), key=shares.__getitem__)

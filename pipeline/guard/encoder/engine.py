@@ -1,5 +1,6 @@
 """Runs a converted model."""
 
+import os
 from pathlib import Path
 
 import ctranslate2
@@ -7,7 +8,11 @@ import numpy as np
 
 from config.section import ConfigError
 from pipeline.guard.encoder.adapter import Floats
-from pipeline.guard.encoder.tokens import framed
+from pipeline.guard.encoder.tokens import Window
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# Long texts never take more than CORES threads, so a short message always finds one free.
+_THREADS = CORES + 1
 
 
 class Engine:
@@ -15,14 +20,15 @@ class Engine:
         try:
             # One thread a window: threads that share one spin badly beside a busy local model.
             self._model = ctranslate2.Encoder(
-                str(folder), compute_type="int8", inter_threads=2, intra_threads=1
+                str(folder), compute_type="int8", inter_threads=_THREADS, intra_threads=1
             )
         except (RuntimeError, ValueError):
             raise ConfigError(
                 f"The encoder in {folder} is damaged. Delete that folder to rebuild it."
             ) from None
 
-    def states(self, ids: list[int]) -> Floats:
-        """One vector for each token, between those of the start and end marks."""
-        states: Floats = np.array(self._model.forward_batch([framed(ids)]).last_hidden_state)[0]
+    def states(self, window: Window) -> Floats:
+        """One vector for each of the window's ids."""
+        output = self._model.forward_batch([list(window.ids)], token_type_ids=[list(window.roles)])
+        states: Floats = np.array(output.last_hidden_state)[0]
         return states

@@ -12,25 +12,15 @@ _NEXT = re.compile(rf"(?P<link>,? and | & |, | )(?P<initial>[A-Za-z]\.? )?(?P<wo
 # Inside a sentence, where a capital means something.
 _PREVIOUS = re.compile(rf"[a-z] (?P<word>{_WORD.pattern}) $")
 _LONGEST_WORD = 24
-_TITLED = re.compile(rf"\b(?:Mrs?|Ms|Dr|Prof)\.? (?P<word>{_WORD.pattern})")
-_BY_SPELLING = 0.5
 _NOT_NAMES = frozenset(
     ["and", "the", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 )
 
 
-def titled_names(text: str) -> list[Span]:
-    """A capitalised word after Mr or Dr is a name, whatever the sentence is about."""
-    return [
-        Span(*match.span(), Kind.PERSON, _BY_SPELLING)
-        for match in _TITLED.finditer(text)
-        if match["word"].istitle()
-    ]
-
-
 def with_whole_names(text: str, spans: list[Span]) -> list[Span]:
     """Adds the rest of each name, the names listed after it, and every part of one that recurs alone."""
     people: list[Span] = []
+    spans = joined(spans)
     for span in spans:
         if span.kind is Kind.PERSON and not (people and span.end <= people[-1].end):
             people += _following(text, _with_given_name(text, span))

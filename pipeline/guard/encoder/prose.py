@@ -4,10 +4,11 @@ import re
 
 from pipeline.guard.encoder.tokens import Tokens
 from pipeline.guard.spans import Cover
+from pipeline.text import HAN_RANGE
 
 _SHORTEST_PASTE = 96
 _LINE = re.compile(r"[^\r\n]+")
-_SENTENCE = re.compile(r"[\u3400-\u9fff]{2}|(?<![^ ])(?:[^\W\d_]{1,20}[,.:]? ){3}")
+_SENTENCE = re.compile(f"[{HAN_RANGE}]{{2}}|" r"(?<![^ ])(?:[^\W\d_]{1,20}[,.:]? ){3}")
 _MACHINE_CHARACTER = re.compile(r"[\d_=<>{}\[\]()/\\|:;\"]")
 _MOST_MACHINE_CHARACTERS = 0.15
 

@@ -23,6 +23,6 @@ class Embedder:
         return Engine(self._folder)
 
     def unit_vector(self, text: str) -> Floats:
-        mean = self._engine.states(self._tokenizer.split(text).ids[:WINDOW]).mean(axis=0)
+        mean = self._engine.states(self._tokenizer.split(text).window(slice(WINDOW))).mean(axis=0)
         unit: Floats = mean / np.linalg.norm(mean)
         return unit

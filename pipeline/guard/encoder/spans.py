@@ -2,20 +2,29 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from pipeline.guard.encoder.adapter import TAGGED_KINDS
+import numpy as np
+
+from pipeline.guard.encoder.adapter import TAGGED_KINDS, Floats
 from pipeline.guard.encoder.reading import Reading
 from pipeline.guard.encoder.tokens import Tokens
+from pipeline.guard.placeholders import ANY_STYLE
 from pipeline.guard.verdict import Kind
+from pipeline.text import HAN_RANGE
 
 # A token beside a private one needs less evidence: half a masked name is a leaked name.
 _NEIGHBOUR_THRESHOLD = 0.08
 _BEGINS_THRESHOLD = 0.7
+_OVERHANG_THRESHOLD = 0.7
+_HAN_PAIR = re.compile(f"[{HAN_RANGE}]{{2}}")
+_CELL = re.compile(r"[^\n\t|]+")
 # Punctuation that holds a value together, where a letter or digit follows it.
 _NAME_JOINERS = "-_"
 _VALUE_JOINERS = "-_.:/@+="
+_AMOUNT_JOINERS = "."
 _VALUE_KINDS = frozenset({Kind.HOST, Kind.EMAIL, Kind.PHONE, Kind.ID, Kind.SECRET})
 _WORD_BEFORE = {
     Kind.PROJECT: re.compile(r"\bproject $", re.IGNORECASE),
@@ -38,18 +47,34 @@ class Span:
 def find_spans(text: str, tokens: Tokens, reading: Reading, threshold: float) -> list[Span]:
     """In order, and not overlapping."""
     private = reading.kinds.sum(axis=1)
+    placeholders = _placeholders(text)
     spans: list[Span] = []
-    for run in _runs(private.tolist(), reading.begins.tolist(), min(threshold, _NEIGHBOUR_THRESHOLD)):
+    for run in _runs(private, reading.begins, min(threshold, _NEIGHBOUR_THRESHOLD)):
         confidence = min(float(private[run].max()), 1.0)
         if confidence < threshold:
             continue
+        run = _without_faint_edges(run, private)
         kind = TAGGED_KINDS[reading.kinds[run].sum(axis=0).argmax()]
-        span = Span(tokens.offsets[run.start][0], tokens.offsets[run.stop - 1][1], kind, confidence)
-        span = _trimmed(text, span)
-        if span.start == span.end or (spans and span.end <= spans[-1].end):
-            continue
-        _add(spans, _grown(text, span))
+        whole = Span(*_edges(text, tokens, reading, run), kind, confidence)
+        for part in _outside(placeholders, whole):
+            span = _trimmed(text, part)
+            if span.start < span.end and not (spans and span.end <= spans[-1].end):
+                _add(spans, _grown(text, span))
     return spans
+
+
+def find_amounts(text: str, tokens: Tokens, reading: Reading, threshold: float) -> list[Span]:
+    """In order, and not overlapping."""
+    placeholders = _placeholders(text)
+    amounts: list[Span] = []
+    for run in _runs(reading.amounts, np.zeros_like(reading.amounts), threshold):
+        start, end = tokens.offsets[run.start][0], tokens.offsets[run.stop - 1][1]
+        for part in _outside(placeholders, Span(start, end, Kind.AMOUNT, float(reading.amounts[run].max()))):
+            for cell in _CELL.finditer(text, part.start, part.end):
+                span = _trimmed(text, replace(part, start=cell.start(), end=cell.end()))
+                if any(map(str.isalnum, text[span.start : span.end])):
+                    _add(amounts, _grown(text, span))
+    return amounts
 
 
 def joined(spans: list[Span]) -> list[Span]:
@@ -60,21 +85,60 @@ def joined(spans: list[Span]) -> list[Span]:
     return apart
 
 
-def _runs(private: list[float], begins: list[float], floor: float) -> Iterator[slice]:
+def _runs(likelihoods: Floats, begins: Floats, floor: float) -> Iterator[slice]:
     """Stretches of likely tokens, split where one name ends and the next begins."""
-    start = None
-    for index, probability in enumerate([*private, 0.0]):
-        if start is not None and (probability < floor or begins[index] > _BEGINS_THRESHOLD):
-            yield slice(start, index)
-            start = None
-        if start is None and probability >= floor:
+    start = stop = 0
+    for index in np.flatnonzero(likelihoods >= floor).tolist():
+        if index > stop or begins[index] > _BEGINS_THRESHOLD:
+            if stop > start:
+                yield slice(start, stop)
             start = index
+        stop = index + 1
+    if stop > start:
+        yield slice(start, stop)
+
+
+def _without_faint_edges(run: slice, private: Floats) -> slice:
+    """Words beside a sure name always look a little private, so there the least evidence is too little."""
+    kept = np.flatnonzero(private[run] >= _NEIGHBOUR_THRESHOLD * private[run].max())
+    return slice(run.start + int(kept[0]), run.start + int(kept[-1]) + 1)
+
+
+def _edges(text: str, tokens: Tokens, reading: Reading, run: slice) -> tuple[int, int]:
+    """A Chinese token can hold part of a name and part of the next word: 小明明天 is read as 小, 明明, 天."""
+    first, last = tokens.offsets[run.start], tokens.offsets[run.stop - 1]
+    start, end = first[0], last[1]
+    if reading.overhangs[run.start, 0] > _OVERHANG_THRESHOLD and (pair := _HAN_PAIR.search(text, *first)):
+        start = pair.start() + 1
+    if reading.overhangs[run.stop - 1, 1] > _OVERHANG_THRESHOLD and _HAN_PAIR.match(
+        text, max(end - 2, last[0]), end
+    ):
+        end -= 1
+    return (start, end) if start < end else (first[0], last[1])
+
+
+def _placeholders(text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in ANY_STYLE.finditer(text)]
+
+
+def _outside(placeholders: list[tuple[int, int]], span: Span) -> Iterator[Span]:
+    start = span.start
+    for left, right in placeholders[bisect_right(placeholders, start, key=lambda each: each[1]) :]:
+        if left >= span.end:
+            break
+        if left > start:
+            yield replace(span, start=start, end=left)
+        start = right
+    if start < span.end:
+        yield replace(span, start=start)
 
 
 def _trimmed(text: str, span: Span) -> Span:
     def belongs(character: str) -> bool:
-        # A password may start or end with any symbol.
-        return not character.isspace() if span.kind is Kind.SECRET else _is_letter_or_digit(character)
+        if span.kind is Kind.SECRET:
+            return not character.isspace()  # A password may start or end with any symbol.
+        is_unit = span.kind is Kind.AMOUNT and (character in "%％" or unicodedata.category(character) == "Sc")
+        return is_unit or _is_letter_or_digit(character)
 
     start, end = span.start, span.end
     while start < end and not belongs(text[start]):
@@ -88,6 +152,8 @@ def _trimmed(text: str, span: Span) -> Span:
 
 def _grown(text: str, span: Span) -> Span:
     joiners = _VALUE_JOINERS if span.kind in _VALUE_KINDS else _NAME_JOINERS
+    if span.kind is Kind.AMOUNT:
+        joiners = _AMOUNT_JOINERS
     start = _word_edge(text, span.start, -1, joiners)
     end = _word_edge(text, span.end - 1, +1, joiners) + 1
     pattern = _WORD_BEFORE.get(span.kind)
