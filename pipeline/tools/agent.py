@@ -105,18 +105,16 @@ class ToolAgent:
 
     async def _new_request(self, job: Job, earlier: Pending | None) -> _Outcome | None:
         intent, now = job.verdict.intent, await self._now(job)
-        # With the calendar off, a request that the judge took for it may still be a company tool's.
-        company_first = intent != "calendar" or not self.calendar.settings.calendar
+        parsed, is_forced = await self.calendar.parse(job, now), job.request.mode == "do"
+        names_a_meeting = bool(parsed.room or keywords.SUBJECT.search(parsed.text))
+        # /do is how the asker overrules the judge, so there the words count too.
+        is_doubtful = is_forced and not (names_a_meeting or parsed.time.when.names_a_time)
+        company_first = intent != "calendar" or is_doubtful or not self.calendar.settings.calendar
         if company_first and (outcome := await self.company.respond(job, now)):
             return outcome
-        parsed = await self.calendar.parse(job, now)
-        if job.request.mode == "do":
-            # This is how the asker overrules the judge.
-            is_for_calendar = intent != "tool" or bool(parsed.room or keywords.SUBJECT.search(parsed.text))
-        else:
-            is_for_calendar = intent == "calendar"
-            if is_for_calendar and _follows_an_ordinary_answer(job):
-                is_for_calendar = not await self.calendar.is_edit_of_answer(job, parsed)
+        is_for_calendar = intent == "calendar" or (is_forced and (intent != "tool" or names_a_meeting))
+        if is_for_calendar and not is_forced and _follows_an_ordinary_answer(job):
+            is_for_calendar = not await self.calendar.is_edit_of_answer(job, parsed)
         if not is_for_calendar:
             return None
         shown = earlier.plan if earlier and isinstance(earlier.plan, CalendarRequest) else None

@@ -284,6 +284,9 @@ EDITS = [
     "let everyone know to gather in the car park",
     "tell Mr Okafor the fitter comes on monday",
     "提醒大家帶筆電",
+    "drop the friday one",
+    "提醒大家週五三點集合",
+    "add a second session on tuesday at noon",
 ]
 
 

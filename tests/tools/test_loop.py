@@ -185,3 +185,10 @@ async def test_a_small_model_picks_and_a_larger_one_writes(open_helpdesk, local)
         local.queue = [calls("get_ticket", ticket_id="T-1"), ENOUGH]
         assert (await asker.ask("show ticket T-1")).text.startswith("Written large.")
         assert (len(local.requests), len(large.requests)) == (2, 1)
+
+
+async def test_under_do_a_tool_is_tried_before_the_calendar_unless_a_time_is_named(asker, judge, local):
+    intend(judge, "calendar")
+    local.reply = calls("open_ticket", summary="printer jams")
+    assert "Run open_ticket?" in (await asker.ask("add a note: printer jams", mode="do")).text
+    assert "Book" in (await asker.ask("add a printer check on friday at 3pm", mode="do")).text

@@ -75,8 +75,10 @@ class CalendarHandler:
             return leans
         request = extract_request(tools[0], parsed, {})
         target, names_a_meeting = request.target, keywords.SUBJECT.search(parsed.text)
-        if request.tool in ("create_event", "query_rooms"):
+        if request.tool == "query_rooms" or keywords.OWN_CALENDAR.search(parsed.time.rest):
             return False
+        if request.tool == "create_event":
+            return leans and not (request.room or any(each.user for each in request.guests))
         if request.tool == "notify_participants":
             if request.recipients:
                 return leans and not any(each.user or each.namesakes for each in request.recipients)
@@ -90,7 +92,8 @@ class CalendarHandler:
         except ToolFailed:
             raise Refusal("calendar.unreachable") from None
         own = [each for each in coming if each.involves(job.request.user)]
-        return not targets.describes_any(target, own, now)
+        # A time alone may match an event by chance.
+        return not (target.words and targets.best(target, own, now))
 
     async def interpret(
         self, job: Job, parsed: ParsedText, earlier: CalendarRequest | None

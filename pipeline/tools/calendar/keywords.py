@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from config.tools import CalendarTool
-from pipeline.tools.times.patterns import ENGLISH
+from pipeline.tools.times.patterns import CONSUMED, ENGLISH
 
 
 def any_of(*alternatives: str) -> re.Pattern[str]:
@@ -80,6 +80,11 @@ REPEATS = any_of(r"\bevery\b|\b(?:daily|weekly|monthly|recurring)\b|每[天日�
 EVERY = any_of(r"\b(?:all|everything|every|both|clear|wipe)\b(?![ -](?:hands|day))|所有|全部|都|清空")
 ONE_TO_ONE = any_of(r"\b(?:1|one)[ -]?(?:on|to|-|:)[ -]?(?:1|one)\b(?!:)|一对一")
 REMIND = any_of(r"\bremind(?:er)?\b|提醒")
+# "My" before a time that has been read, as in "my 3pm", or a word that only a real booking uses.
+OWN_CALENDAR = any_of(
+    rf"\bmy (?:{CONSUMED}|calendar|diary)|^(?:please )?(?:book|reserve)\b",
+    "^(?:请|帮我)?预?订|行事历|我的日[历程]",
+)
 ASKER = any_of(r"\b(?:i|me|my|mine)\b|我")
 PRONOUN = any_of(r"\b(?:it|that|this one|instead)\b|那|改|就")
 YES = any_of(

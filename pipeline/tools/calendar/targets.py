@@ -86,11 +86,6 @@ def best(target: Target, events: Sequence[Event], now: datetime) -> list[Event]:
     ]
 
 
-def describes_any(target: Target, events: Sequence[Event], now: datetime) -> bool:
-    then = [event for event in events if is_at(event, target.when, now)]
-    return bool(then if target.when.clock else (target.when.span or target.words) and best(target, then, now))
-
-
 def is_at(event: Event, when: When, now: datetime) -> bool:
     start = event.start.astimezone(now.tzinfo)
     minutes = start.hour * HOUR + start.minute
