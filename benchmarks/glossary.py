@@ -18,8 +18,10 @@ from string import ascii_lowercase
 
 from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary
-from pipeline.guard.glossary_file import MAX_ROWS, Row, format_of
+from pipeline.guard.glossary_file import format_of
+from pipeline.guard.glossary_rows import Row
 from pipeline.guard.scanner import Scanner
+from pipeline.guard.tables import MAX_ROWS
 
 MESSAGE = (
     "請幫我把這段改得客氣一點：The March shipment is two weeks late, and we need a new date by Friday.\n"

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
+import tzlocal
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, WrapValidator, model_validator
 
 from config.section import ConfigPath, Section
@@ -65,7 +66,8 @@ class McpSettings(Section):
 
 class ToolSettings(Section):
     timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
-    """For a chat that has set none, such as `Asia/Taipei`. Default: this machine's."""
+    """The company's, such as `Asia/Taipei`: for the admin page, and for a chat that has set none. Default:
+    this machine's."""
     calendar: list[CalendarTool] = Field(default=list(get_args(CalendarTool)))
     """The calendar tools that exist. An empty list turns the calendar off."""
     rooms: dict[str, PositiveInt] = Field(default_factory=dict)
@@ -86,3 +88,7 @@ class ToolSettings(Section):
     """How long a confirmation or a question waits for its answer."""
     timeout_s: PositiveFloat = 30
     """The longest wait for an MCP or CalDAV server."""
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone) if self.timezone else tzlocal.get_localzone()

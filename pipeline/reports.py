@@ -1,12 +1,15 @@
 """Staff's reports of a wrong level, and what an admin makes of them."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
+from pipeline.admin.glossary_editor import GlossaryEditor
 from pipeline.events import Relayed
-from pipeline.guard.glossary import Glossary, GlossaryError
-from pipeline.guard.glossary_file import make_row
+from pipeline.guard.glossary import Glossary
+from pipeline.guard.glossary_edits import STRENGTH, Loss, add_row
+from pipeline.guard.glossary_rows import make_row, refusal
 from pipeline.guard.verdict import SEALED_KINDS, Level
 from pipeline.policy.relay import RelayGate
 from pipeline.store.reports import FiledReport
@@ -31,10 +34,11 @@ class Report:
 class Reports:
     """A report lives as long as its turn."""
 
-    def __init__(self, store: Store, relay: RelayGate, glossary: Glossary) -> None:
+    def __init__(self, store: Store, relay: RelayGate, glossary: Glossary, editor: GlossaryEditor) -> None:
         self._store = store
         self._relay = relay
         self._glossary = glossary
+        self._editor = editor
 
     async def file(self, trace: str, user: str, wanted: Level) -> Report | None:
         """None unless the turn is this user's own."""
@@ -49,12 +53,16 @@ class Reports:
     async def pending(self) -> list[Report]:
         return await self._open()
 
-    async def to_glossary(self, trace: str, term: str, kind: str, *, by: str) -> None:
-        """Raises GlossaryError, also where one press would take protection from a listed name."""
-        rows = [make_row(term, kind, "")]
-        if await asyncio.to_thread(self._glossary.weakened_by, rows, replacing=False):
-            raise GlossaryError("that name is listed as more private; remove it from the glossary first")
-        await asyncio.to_thread(self._glossary.add, term, kind)
+    async def to_glossary(
+        self, trace: str, term: str, kind: str, *, by: str, accepted: Collection[Loss] = ()
+    ) -> None:
+        """Raises Unconfirmed before it allows a term, and GlossaryError if it would lower a listed name."""
+        row = make_row(term, kind, "")
+        await asyncio.to_thread(self._glossary.refresh)
+        listed = await asyncio.to_thread(self._glossary.terms.kind_of, row.term)
+        if listed and STRENGTH[listed] > STRENGTH[row.kind]:
+            raise refusal("listed_as_more_private")
+        await self._editor.apply("add", add_row(row), by=by, accepted=accepted, report=trace)
         await self.close(trace, "glossary", by=by)
 
     async def to_case(self, trace: str, *, by: str) -> None:
@@ -66,7 +74,8 @@ class Reports:
 
     async def close(self, trace: str, outcome: Literal["glossary", "case", "dismissed"], *, by: str) -> None:
         await self._store.reports.close(trace, outcome)
-        await self._store.ledger.record_change("report", by=by, report=trace, to=outcome)
+        chat = reported.chat if (reported := await self._store.traces.get(trace)) else ""
+        await self._store.ledger.record_change("report", by=by, chat=chat, report=trace, to=outcome)
 
     async def _open(self, trace: str | None = None) -> list[Report]:
         filed = await self._store.reports.still_open(trace)

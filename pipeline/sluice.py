@@ -7,6 +7,7 @@ from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from config.settings import Settings
+from pipeline.admin.glossary_editor import GlossaryEditor
 from pipeline.answering.compare import Arbitration
 from pipeline.answering.general_question import GeneralQuestions
 from pipeline.answering.hand_over import HandOvers
@@ -56,6 +57,7 @@ class Sluice:
     explain: Explanations
     reports: Reports
     files: FileReader
+    glossary_editor: GlossaryEditor
     guard: Guard
     relay: RelayGate
     pools: dict[str, Pool]
@@ -79,6 +81,7 @@ async def open_sluice(
         aclosing(FileReader(settings)) as files,
         open_workers(settings) if needs_roster else nullcontext() as roster,
     ):
+        await store.totals.recount_if_needed()
         judges = Judges(judge, None) if judge else await _judges(settings, roster)
         similarity = judges.encoder.similarities if judges.encoder else None
         guard = Guard(scanner, judges)
@@ -123,13 +126,14 @@ async def open_sluice(
                 observers,
             )
             explain = Explanations(guard, relay, dispatcher, store, settings.limits.message_characters)
-            reports = Reports(store, relay, scanner.glossary)
+            glossary_editor = GlossaryEditor(scanner.glossary, store.ledger)
             yield Sluice(
                 settings,
                 responder,
                 explain,
-                reports,
+                Reports(store, relay, scanner.glossary, glossary_editor),
                 files,
+                glossary_editor,
                 guard,
                 relay,
                 dispatcher.pools,

@@ -32,7 +32,7 @@ def audit(
     kind: Annotated[
         Literal["cloud_call", "policy", "forget", "expiry"] | None, _only("this kind of entry")
     ] = None,
-    search: Annotated[str | None, _only("payloads that hold this text")] = None,
+    search: Annotated[str | None, _only("calls that hold these words, in any spelling")] = None,
     since: Annotated[datetime | None, _only("from this time on, in UTC")] = None,
     until: Annotated[datetime | None, _only("before this time, in UTC")] = None,
     form: Annotated[Literal["text", "csv", "jsonl"], typer.Option("--format")] = "text",
@@ -48,8 +48,17 @@ def audit(
     from bot.terminal.export import export
     from pipeline.store.ledger import Filter
 
-    wanted = Filter(kind, chat, user, trace, worker, level, _seconds(since), _seconds(until), text=search)
-    run(export(settings_from(config), wanted, form, limit or (50 if form == "text" else None), traces=traces))
+    wanted = Filter(kind, chat, user, trace, worker, level, _seconds(since), _seconds(until))
+    run(
+        export(
+            settings_from(config),
+            wanted,
+            search,
+            form,
+            limit or (50 if form == "text" else None),
+            traces=traces,
+        )
+    )
 
 
 @app.command()

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bot.cli import admin, audit, check, evaluate, keys, serve, setup
+from bot.cli import admin, audit, check, evaluate, glossary, keys, serve, setup
 
 app = typer.Typer(
     help="Lets a company's staff use cloud LLMs without handing them customer data.",
@@ -35,6 +35,7 @@ app.command()(setup.doctor)
 app.command(context_settings={"ignore_unknown_options": True})(admin.cloud)
 app.command()(admin.dashboard)
 app.add_typer(keys.app, name="keys")
+app.add_typer(glossary.app, name="glossary")
 app.add_typer(audit.app, name="audit")
 app.command()(admin.backup)
 app.command()(admin.restore)

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from bot.http.admin.page import render_template
 from bot.http.admin.routes import admin_routes
 from bot.http.api.anthropic_messages import MessagesWriter, count_tokens, read_messages
 from bot.http.api.callers import Callers, KeyedEndpoint
@@ -62,6 +63,10 @@ async def _health(_: Request) -> Response:
 
 async def _no_such_route(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
+    if request.url.path.startswith("/admin") or "text/html" in request.headers.get("accept", ""):
+        return await render_template(
+            request, "message", error.status_code, name="no_such_page", signed_out=False
+        )
     routes = "POST /v1/chat/completions, /v1/responses, /v1/messages and /v1/ai/execute, and GET /v1/models"
     message = f"{error.detail}. The API is {routes}."
     return HttpError(error.status_code, "no_such_route", message, headers=error.headers).response(

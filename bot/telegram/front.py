@@ -23,12 +23,14 @@ from bot.telegram.api import BotApi, Json, open_api
 from bot.telegram.downloads import fetch_all
 from bot.telegram.drafts import Draft, keep_typing
 from bot.telegram.flood_limits import FloodLimits
-from bot.telegram.outgoing import as_outgoing
+from bot.telegram.outgoing import Outgoing, as_outgoing
 from bot.telegram.pastes import Pastes, takes_parts
 from bot.telegram.poller import Poller
+from bot.telegram.rendering import Formatted
 from bot.telegram.sender import Sender
 from bot.telegram.updates import Update, UpdateReader
 from config.texts import Language
+from pipeline.admin.alerts import Alert, Alerts
 from pipeline.request import Attachment
 from pipeline.sluice import Sluice
 from pipeline.store.database import StoreUnavailable
@@ -80,6 +82,7 @@ class TelegramFront(Front):
         await self._sender.resume()
         await self._dispatcher.resume()
         self._tasks.create_task(self._set_default_menus())
+        self._tasks.create_task(Alerts(self._sluice.store, self._sluice.pools).watch(self._alert_admins))
         await self._poller.run(self._accept)
 
     # Coming in.
@@ -162,6 +165,14 @@ class TelegramFront(Front):
 
     async def flush(self, chat: str) -> None:
         await self._sender.wait_until_idle(int(chat), _FLUSH_SECONDS)
+
+    async def _alert_admins(self, alerts: Sequence[Alert]) -> None:
+        messages = []
+        for admin in self._users.admins:
+            language = await self._users.last_language(admin)
+            text = "\n\n".join(alert.text(language) for alert in alerts)
+            messages += Outgoing(int(admin)).saying(Formatted(text))
+        await self._sender.post(messages, origin="")
 
     def _in_background(self, method: str, **parameters: object) -> None:
         self._tasks.create_task(self._api.attempt(method, **parameters))

@@ -1,78 +1,75 @@
-"""Writes ledger entries or traces as text, CSV or JSON lines, a row at a time."""
+"""Prints ledger entries or traces as text, CSV or JSON lines, a row at a time."""
 
-import csv
-import json
 import sys
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections.abc import Iterable, Iterator
+from datetime import UTC
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from bot.terminal.printable import printable
 from config.settings import Settings
-from pipeline.store.ledger import Filter
+from pipeline.admin.export import csv_lines, flat, iso_time, jsonl_lines
+from pipeline.store.ledger import CLOUD_CALL, Filter, LedgerEntry
 from pipeline.store.store import open_store
 from pipeline.store.traces import Trace
 
 Row = dict[str, Any]
-_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
-async def export(settings: Settings, wanted: Filter, form: str, limit: int | None, *, traces: bool) -> None:
-    write = {"text": _text, "csv": _csv, "jsonl": _jsonl}[form]
-
+async def export(
+    settings: Settings, wanted: Filter, words: str | None, form: str, limit: int | None, *, traces: bool
+) -> None:
     def show(rows: Iterable[Row]) -> None:
-        write(row | {"at": _time(row["at"])} for row in islice(rows, limit))
+        dated = (row | {"at": iso_time(row["at"], UTC)} for row in islice(rows, limit))
+        sys.stdout.writelines(
+            _text_lines(dated)
+            if form == "text"
+            else csv_lines(dated)
+            if form == "csv"
+            else jsonl_lines(dated)
+        )
 
     async with open_store(settings, create=False) as store:
         if traces:
             await store.traces.scan(wanted, lambda found: show(map(_trace_row, found)))
         else:
-            await store.ledger.scan(wanted, lambda entries: show(map(vars, entries)))
+            await store.ledger.scan(
+                wanted,
+                lambda entries: show(map(vars, _holding(settings, words, entries) if words else entries)),
+            )
+
+
+def _holding(settings: Settings, words: str, entries: Iterable[LedgerEntry]) -> Iterator[LedgerEntry]:
+    from pipeline.guard.glossary import Glossary
+    from pipeline.guard.word_search import WordSearch
+
+    find = lru_cache(512)(WordSearch.with_glossary(words, Glossary(settings.glossary).terms).find)
+    erased = 0
+    for entry in entries:
+        if entry.kind == CLOUD_CALL:
+            erased += entry.payload is None
+            if any(map(find, entry.texts)):
+                yield entry
+    if erased:
+        print(f"Calls not searched, as their text has expired or was erased: {erased:,}.", file=sys.stderr)
 
 
 def _trace_row(trace: Trace) -> Row:
     return vars(trace) | {"steps": list(map(vars, trace.steps)), "cost_usd": trace.cost_usd}
 
 
-def _time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
-
-
-def _flat(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-
-
-def _text(rows: Iterable[Row]) -> None:
+def _text_lines(rows: Iterable[Row]) -> Iterator[str]:
     count = 0
     for count, row in enumerate(rows, 1):  # noqa: B007
         payload, steps = row.pop("payload", None), row.pop("steps", None)
         fields = (
-            f"{name}={_flat(value)}" for name, value in row.items() if value and name not in ("at", "route")
+            f"{name}={flat(value)}" for name, value in row.items() if value and name not in ("at", "route")
         )
-        print(row["at"], *fields)
+        yield " ".join((row["at"], *fields)) + "\n"
         for message in payload or ():
-            print(printable(f"    {message['role']}> {message['content']}".replace("\n", "\n      ")))
+            yield printable(f"    {message['role']}> {message['content']}".replace("\n", "\n      ")) + "\n"
         for step in steps or ():
-            print("   ", *(f"{name}={value}" for name, value in step.items() if value))
+            yield "    " + " ".join(f"{name}={value}" for name, value in step.items() if value) + "\n"
     if not count:
-        print("Nothing matches.")
-
-
-def _jsonl(rows: Iterable[Row]) -> None:
-    for row in rows:
-        print(json.dumps(row, ensure_ascii=False))
-
-
-def _csv(rows: Iterable[Row]) -> None:
-    writer = csv.writer(sys.stdout)
-    for number, row in enumerate(rows):
-        if number == 0:
-            # Without this mark Excel does not read Chinese as UTF-8.
-            sys.stdout.write("\ufeff")
-            writer.writerow(row)
-        writer.writerow(_as_text_cell(_flat(value)) for value in row.values())
-
-
-def _as_text_cell(cell: str) -> str:
-    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+        yield "Nothing matches.\n"

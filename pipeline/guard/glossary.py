@@ -1,29 +1,26 @@
 """The company's own terms: customers, employees, projects, and the allow-list."""
 
+import fcntl
 import logging
 import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from config.section import ConfigError
-from pipeline.guard.glossary_file import (
-    MAX_BYTES,
-    GlossaryError,
-    GlossaryFile,
-    Place,
-    Row,
-    format_of,
-    make_row,
-)
-from pipeline.guard.normalise import fold
-from pipeline.guard.spans import Cover
-from pipeline.guard.term_index import Haystack, Hit, TermIndex
+from propcache import cached_property
 
-__all__ = ["Glossary", "GlossaryError"]
+from config.section import ConfigError
+from pipeline.guard.glossary_edits import Change, Edit, Loss, losses, rows_after
+from pipeline.guard.glossary_file import GlossaryFile, format_of
+from pipeline.guard.glossary_rows import KINDS, GlossaryError, Row, TermKind, refusal
+from pipeline.guard.normalise import fold
+from pipeline.guard.short_forms import ShortForms
+from pipeline.guard.spans import Cover
+from pipeline.guard.tables import MAX_BYTES, MAX_ROWS
+from pipeline.guard.term_index import Haystack, Hit, TermIndex, skeleton
 
 log = logging.getLogger(__name__)
 
@@ -31,31 +28,79 @@ log = logging.getLogger(__name__)
 class Terms:
     """One version of the glossary. Immutable, so a scan never sees half a reload."""
 
-    def __init__(self, file: GlossaryFile | None = None) -> None:
-        self.rows = [row for _, row in file.rows()] if file else []
-        sought = [*self.rows, *file.other_readings()] if file else []
-        self.index = TermIndex((name, row) for row in sought for name in (row.term, *row.aliases))
+    def __init__(self, rows: Sequence[Row] = (), other_readings: Iterable[Row] = ()) -> None:
+        self.rows = list(rows)
+        self._sought = [*rows, *other_readings]
+
+    def prepare(self) -> None:
+        """Builds the indexes now, so that no message waits for them."""
+        _ = self._index, self._short_forms
+
+    @cached_property
+    def _index(self) -> TermIndex[Row]:
+        return TermIndex((name, row) for row in self._sought for name in (row.term, *row.aliases))
+
+    @cached_property
+    def _short_forms(self) -> ShortForms:
+        return ShortForms(self._sought)
 
     def search(self, haystack: Haystack) -> tuple[list[Hit[Row]], Cover]:
         """The private terms in a text, and the spans that the allow-list covers."""
-        hits = self.index.search(haystack)
+        hits = self._index.search(haystack)
         allowed = Cover((start, end) for start, end, row in hits if row.kind == "allow")
+        if derived := self._short_forms.search(haystack):
+            # A longer listed name outranks a short form: Whitlow Ltd leaves Dara Whitlow an employee.
+            listed = Cover((start, end) for start, end, _ in hits)
+            hits += [
+                hit
+                for hit in derived
+                if not (listed.contains(hit.start - 1, hit.end) or listed.contains(hit.start, hit.end + 1))
+            ]
         return [hit for hit in hits if not allowed.contains(hit.start, hit.end)], allowed
+
+    def rows_called(self, name: str) -> list[Row]:
+        """The private rows that all of this name stands for, in any spelling or as a short form."""
+        return [row for start, end, row in self.search(Haystack(name))[0] if end - start == len(name)]
+
+    def kind_of(self, name: str) -> TermKind | None:
+        return min((row.kind for row in self.rows_called(name)), key=KINDS.index, default=None)
+
+    def unfinished_from(self, haystack: Haystack) -> int:
+        """Where an ending begins that more text could turn into a term. Else the text's length."""
+        return min(index.unfinished_from(haystack) for index in (self._index, self._short_forms.index))
+
+    def containing(self, words: str) -> list[Row]:
+        """The rows with these words in one of their names, in either script and with any punctuation."""
+        wanted = skeleton(fold(words)) or words
+        return [row for row, names in zip(self.rows, self._searchable, strict=True) if wanted in names]
+
+    @cached_property
+    def _searchable(self) -> list[str]:
+        return ["\n".join(skeleton(fold(name)) for name in row.names) for row in self.rows]
+
+
+class Unconfirmed(Exception):
+    """An edit would remove protection that the admin has not been shown. Nothing was changed."""
+
+    def __init__(self, losses: list[Loss]) -> None:
+        self.losses = losses
 
 
 class Glossary:
     """Every method but `len` blocks; call them off the event loop."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, *, indexed: bool = True) -> None:
+        """A command that only edits the file need not have it `indexed` ahead of a search."""
         self._path = path
+        self._indexed = indexed
         self._lock = threading.RLock()
         self._loaded_stamp: tuple[int, ...] | None = None
         self.terms = Terms()
-        self.problem: str | None = None
+        self.problem: GlossaryError | None = None
         """Why the file on disk is not the one in use."""
         self._reload()
         if self.problem:
-            raise ConfigError(f"{self.problem}. Mend the file, or the `glossary` setting.")
+            raise ConfigError(f"Glossary {path}: {self.problem}. Mend the file, or the `glossary` setting.")
 
     def __len__(self) -> int:
         return len(self.terms.rows)
@@ -65,58 +110,56 @@ class Glossary:
         if self._is_current():
             return  # Without the lock, so that no message waits for an admin's edit.
         with self._lock:
-            before = self.problem
+            before = str(self.problem)
             self._reload()
-            if self.problem and self.problem != before:
-                log.warning("The last good glossary stays in use", extra={"problem": self.problem})
+            if self.problem and str(self.problem) != before:
+                log.warning("The last good glossary stays in use", extra={"problem": str(self.problem)})
 
-    def add(self, term: str, kind: str, aliases: Iterable[str] = ()) -> None:
-        """A term that is listed already takes the new kind and keeps its aliases."""
-        with self._explained() as path:
-            file = self._read(path)
-            listed = _rows_named(file, term)
-            names = [*(alias for row in listed.values() for alias in row.aliases), *aliases]
-            row = make_row(term, kind, "|".join(dict.fromkeys(names)))
-            self._store(path, file.edited(without=set(listed), plus=[row]))
+    def apply(
+        self,
+        edit: Edit,
+        accepted: Collection[Loss] = (),
+        record: Callable[[Change, list[Loss]], object] = lambda *_: None,
+    ) -> Change:
+        """Raises Unconfirmed unless every loss is `accepted`. Nothing changes if `record` raises."""
+        with self._editing() as path:
+            self._reload()
+            if not (change := edit(self.terms.rows)):
+                return change
+            if not set(lost := losses(self.terms.rows, change, self.terms.kind_of)) <= set(accepted):
+                raise Unconfirmed(lost)
+            data, terms = self._edited(path, change)
+            if len(data) > MAX_BYTES:
+                raise refusal("glossary_full", limit=f"{MAX_ROWS:,}", megabytes=MAX_BYTES // 1_000_000)
+            with _replacing(path.resolve(), data):
+                record(change, lost)
+            self.terms, self.problem, self._loaded_stamp = terms, None, _stamp(path)
+            return change
 
-    def remove(self, term: str) -> bool:
-        """Removes a term with its aliases. False if no row has that term."""
-        with self._explained() as path:
-            file = self._read(path)
-            if listed := _rows_named(file, term):
-                self._store(path, file.edited(without=set(listed), plus=[]))
-            return bool(listed)
+    def _edited(self, path: Path, change: Change) -> tuple[bytes, Terms]:
+        if upload := change.file:
+            own_format, rows = format_of(path.name), list(upload.rows.values())
+            data = upload.data if isinstance(upload, own_format) else own_format.holding(rows)
+            return data, self._terms(rows, upload.other_readings())
+        file, removed = self._read(path), set(change.removed)
+        data = file.edited({place for place, row in file.rows.items() if row in removed}, change.added)
+        return data, self._terms(rows_after(list(file.rows.values()), change))
 
-    def replace(self, data: bytes, file_name: str) -> int:
-        """Swaps in an uploaded file, if all of it is good. Returns its number of terms."""
-        with self._explained(file_name) as path:
-            upload, own_format = format_of(file_name)(data), format_of(path.name)
-            if not any(upload.rows()):
-                raise GlossaryError("the file has no terms, so it would leave every name unprotected")
-            if not isinstance(upload, own_format):
-                data = own_format.holding(row for _, row in upload.rows())
-            self._store(path, data)
-            return len(self)
-
-    def weakened_by(self, rows: Iterable[Row], *, replacing: bool) -> list[str]:
-        """The names that would be less protected with these rows added, or in the glossary's place."""
-        self.refresh()
-        before, after = _strengths(self.terms.rows), _strengths(rows)
-        return [
-            name
-            for folded, (strength, name) in before.items()
-            if after.get(folded, (0 if replacing else strength,))[0] < strength
-        ]
+    def _terms(self, rows: Sequence[Row], other_readings: Iterable[Row] = ()) -> Terms:
+        terms = Terms(rows, other_readings)
+        if self._indexed:
+            terms.prepare()
+        return terms
 
     def _reload(self) -> None:
-        if self._is_current():
+        if self._path is None or self._is_current():
             return
+        stamp = _stamp(self._path)
         try:
-            with self._explained() as path:
-                stamp = _stamp(path)
-                self.terms, self.problem = Terms(self._read(path)), None
+            file = self._read(self._path)
+            self.terms, self.problem = self._terms(list(file.rows.values()), file.other_readings()), None
         except GlossaryError as error:
-            self.problem = str(error)
+            self.problem = error
         self._loaded_stamp = stamp
 
     def _is_current(self) -> bool:
@@ -124,40 +167,29 @@ class Glossary:
 
     @staticmethod
     def _read(path: Path) -> GlossaryFile:
-        with path.open("rb") as file:
-            return format_of(path.name)(file.read(MAX_BYTES + 1))
-
-    def _store(self, path: Path, data: bytes) -> None:
-        terms = Terms(format_of(path.name)(data))
-        _write_atomically(path.resolve(), data)
-        self.terms, self.problem, self._loaded_stamp = terms, None, _stamp(path)
+        try:
+            with path.open("rb") as file:
+                return format_of(path.name)(file.read(MAX_BYTES + 1))
+        except OSError as error:
+            raise refusal("cannot_read", reason=error.strerror) from None
 
     @contextmanager
-    def _explained(self, file_name: str | None = None) -> Iterator[Path]:
-        """Holds the lock, and names the file in any error."""
+    def _editing(self) -> Iterator[Path]:
+        """One edit at a time, also between the bot and `sluice glossary import`."""
         if self._path is None:
-            raise GlossaryError('No glossary is configured. Add glossary = "glossary.csv" to the settings.')
+            raise refusal("not_configured")
+        real = self._path.resolve()
         try:
-            with self._lock:
-                yield self._path
-        except GlossaryError as error:
-            raise GlossaryError(f"Glossary {file_name or self._path}: {error}") from None
+            # Opened to read, which is enough to lock it and works whichever user made it.
+            lock = os.open(real.with_name(f".{real.name}.lock"), os.O_RDONLY | os.O_CREAT, 0o644)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                with self._lock:
+                    yield self._path
+            finally:
+                os.close(lock)
         except OSError as error:
-            raise GlossaryError(f"Glossary {self._path}: {error.strerror}") from None
-
-
-def _strengths(rows: Iterable[Row]) -> dict[str, tuple[int, str]]:
-    """By folded name: how well it is protected, and its spelling. The allow-list outranks other kinds."""
-    strengths: dict[str, tuple[int, str]] = {}
-    for row in sorted(rows, key=lambda row: (row.kind == "allow", row.kind == "customer")):
-        strength = {"allow": 0, "customer": 2}.get(row.kind, 1)
-        strengths |= {fold(name): (strength, name) for name in (row.term, *row.aliases)}
-    return strengths
-
-
-def _rows_named(file: GlossaryFile, term: str) -> dict[Place, Row]:
-    wanted = fold(term).split()
-    return {place: row for place, row in file.rows() if fold(row.term).split() == wanted}
+            raise refusal("cannot_write", reason=error.strerror) from None
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
@@ -168,7 +200,9 @@ def _stamp(path: Path) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _write_atomically(path: Path, data: bytes) -> None:
+@contextmanager
+def _replacing(path: Path, data: bytes) -> Iterator[None]:
+    """The data is on disk before the body runs, and takes the file's place, whole, once that has ended."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".glossary-") as folder:
         draft = Path(folder, path.name)
         with draft.open("wb") as file:
@@ -178,4 +212,7 @@ def _write_atomically(path: Path, data: bytes) -> None:
             os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, draft)
+            if os.geteuid() == 0:  # Else an import by root would lock the service out of its glossary.
+                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+        yield
         draft.replace(path)

@@ -12,9 +12,10 @@ from ahocorasick_rs import AhoCorasick
 from rapidfuzz.distance import Levenshtein
 
 from pipeline.guard.glossary import Terms
-from pipeline.guard.glossary_file import Row
+from pipeline.guard.glossary_rows import Row
 from pipeline.guard.normalise import fold
 from pipeline.guard.scanner import MEANING, Scanner
+from pipeline.guard.short_forms import short_forms
 from pipeline.guard.spans import merge
 from pipeline.guard.term_index import Haystack, skeleton
 from pipeline.guard.verdict import Finding
@@ -92,7 +93,8 @@ class _Index:
         self._pieces: list[tuple[str, int, Row]] = []
         patterns = []
         for row in terms.rows:
-            for name in (row.term, *row.aliases) if row.kind != "allow" else ():
+            names = row.names if row.kind != "allow" else ()
+            for name in (*names, *(form for name in names for form in short_forms(name))):
                 letters = simplified(skeleton(fold(name)))
                 if len(letters) < (_SHORTEST if letters.isascii() else 3) or skeleton(name).isdigit():
                     continue

@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary
-from pipeline.guard.glossary_file import TermKind
+from pipeline.guard.glossary_rows import TermKind
 from pipeline.guard.rule_packs import company_rules, shipped_shortlist
 from pipeline.guard.spans import Cover, apply_edits, merge
 from pipeline.guard.term_index import Haystack

@@ -15,7 +15,7 @@ from pipeline.intake.attachments import read_part
 from pipeline.intake.repeats import Asked
 from pipeline.messages import File, Message, Part, ReadFile, Text, Transcript
 from pipeline.policy.context import Context, earlier_turns
-from pipeline.policy.decision import Facts, decide, never_leaves
+from pipeline.policy.decision import Facts, ask_would_help, decide, never_leaves
 from pipeline.policy.job import Job, Repeat
 from pipeline.policy.judging import (
     admit,
@@ -107,6 +107,7 @@ class Intake:
         job = Job(request, trace, emit, conversation, turn, verdict, facts, decide(facts), repeat, previous)
         job.may_take_long = request.history is not None or bool(repeat and repeat.action == "proceed")
         trace.task, trace.mode, trace.findings = job.task, request.mode, summary.counts
+        trace.ask_would_help = ask_would_help(facts)
         await self._context.apply(job, facts)
         if request.history is None:
             await self._save(conversation, turn)

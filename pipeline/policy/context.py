@@ -3,9 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from zoneinfo import ZoneInfo
-
-import tzlocal
 
 from config.settings import Settings
 from pipeline.guard.cleaning import clean
@@ -45,8 +42,7 @@ class Context:
         self._conversations = conversations
         self._instructions = clean(settings.instructions).strip()
         self._judged: tuple[object, Verdict] | None = None
-        zone = settings.tools.timezone
-        self._zone = ZoneInfo(zone) if zone else tzlocal.get_localzone()
+        self._zone = settings.tools.zone
 
     async def apply(self, job: Job, facts: Facts) -> None:
         """Decides on these facts, and sets all of the job that follows from the decision."""

@@ -10,7 +10,7 @@
 `decide` reads no clock, database or text. A hand-over calls it again as it learns more.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pipeline.guard.verdict import Doubt, Level, Reason
@@ -110,6 +110,15 @@ def decide(facts: Facts) -> Decision:
     if facts.switch == "mask" and not held and _masking_suffices(facts, facts.masked):
         return _outward(facts, "cloud", None, needs="mask")
     return _outward(facts, "ask", reason, held) if facts.can_ask else _local(facts, reason)
+
+
+def ask_would_help(facts: Facts) -> bool:
+    """Whether a message that stays local would go to a cloud, or be offered to one, under `ask`."""
+    if allows(facts.switch, "ask") or decide(facts).zone != "local":
+        return False
+    closure = None if facts.never_leaves == "cloud_off" else facts.never_leaves
+    zone = decide(replace(facts, switch="ask", never_leaves=closure)).zone
+    return zone == "cloud" or (zone != "local" and facts.can_ask)
 
 
 def never_leaves(facts: Facts) -> str | None:

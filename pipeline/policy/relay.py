@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pipeline.events import Relayed
 from pipeline.guard import placeholders
-from pipeline.guard.glossary_file import Row
+from pipeline.guard.glossary_rows import Row
 from pipeline.guard.normalise import Edit, Span
 from pipeline.guard.samples import is_textbook
 from pipeline.guard.scanner import Scanner
@@ -69,7 +69,7 @@ class RelayGate:
 
         def known_term_from(beginning: str) -> int:
             haystack = Haystack(beginning)
-            glossary = self._scanner.glossary.terms.index
+            glossary = self._scanner.glossary.terms
             return min(vault.unfinished_from(haystack), glossary.unfinished_from(haystack))
 
         cut = unsettled_from(text, known_term_from)

@@ -225,14 +225,16 @@ class Dispatcher:
                 if isinstance(error, EmptyAnswer):
                     # The server works, so other users must not lose it. Another host may still do better.
                     if not (error.at_the_limit or call.tools):
+                        host.call_failed()
                         failed.append(host)
                 elif isinstance(error, RequestRejected) and job.request.history:
                     pass  # One caller's bad request must not open the breaker for everyone.
                 elif not isinstance(error, _NOT_THE_HOSTS_FAULT):
                     host.failed()
+                    host.call_failed()
                     failed.append(host)
                 raise
-            host.failures = 0
+            host.answered()
             return completion
 
 

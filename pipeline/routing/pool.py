@@ -6,6 +6,7 @@ from bisect import insort
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pipeline.routing.router import WorkerStatus
 from pipeline.tasks import Priority
@@ -33,6 +34,9 @@ _TIMEOUTS_FOR_REASONING = 5
 _SLOT_KEPT_SECONDS = 3600
 
 
+Health = Literal["ready", "untried", "partly", "failing", "down", "skipped"]
+
+
 @dataclass(eq=False)
 class Host:
     """One server, with a circuit breaker."""
@@ -41,6 +45,13 @@ class Host:
     running: int = 0
     failures: int = 0
     failed_at: float = 0
+    failed_calls: int = 0
+    """Since its last answer. Unlike the breaker, no pause and no passed check clears it."""
+    failing_since: float | None = None
+    answered_at: float | None = None
+    """In Unix seconds."""
+    passed_check: bool | None = None
+    """None until it has been checked, which a cloud never is."""
     slowest_read: float | None = None
     """Seconds for a prompt token. The slowest, because a prompt that the server had cached seems instant."""
 
@@ -54,7 +65,17 @@ class Host:
     def failed(self, times: int = 1) -> None:
         self.failures += times
         self.failed_at = time.monotonic()
+        self.failing_since = self.failing_since or self.failed_at
         self.slowest_read = None
+
+    def call_failed(self) -> None:
+        self.failed_calls += 1
+        self.failing_since = self.failing_since or time.monotonic()
+
+    def answered(self) -> None:
+        self.failures = self.failed_calls = 0
+        self.failing_since, self.answered_at = None, time.time()
+        self.passed_check = self.passed_check or None
 
 
 @dataclass(eq=False)
@@ -95,6 +116,33 @@ class Pool:
     @property
     def available(self) -> bool:
         return any(host.available for host in self.hosts)
+
+    @property
+    def health(self) -> Health:
+        if self.profile.skipped:
+            return "skipped"
+        if all(host.passed_check is False for host in self.hosts):
+            return "down"
+        if failing := [host for host in self.hosts if host.failing_since]:
+            return "failing" if len(failing) == len(self.hosts) else "partly"
+        return "ready" if any(host.answered_at or host.passed_check for host in self.hosts) else "untried"
+
+    @property
+    def failed_calls(self) -> int:
+        return sum(host.failed_calls for host in self.hosts)
+
+    @property
+    def answered_at(self) -> float | None:
+        return max((host.answered_at or 0 for host in self.hosts), default=0) or None
+
+    @property
+    def seconds_down(self) -> float:
+        """0 while any host works. A call or two that failed before a quiet spell prove nothing."""
+        if self.health == "down" or (self.health == "failing" and self.failed_calls >= _FAILURES_TO_OPEN):
+            return time.monotonic() - max(
+                (host.failing_since or 0 for host in self.hosts), default=time.monotonic()
+            )
+        return 0
 
     @property
     def running(self) -> int:
@@ -178,7 +226,10 @@ class Pool:
                 await host.backend.check()
         except (WorkerError, TimeoutError):
             host.failed(_FAILURES_TO_OPEN)
+            host.passed_check = False
         else:
+            host.passed_check = True
+            host.failing_since = host.failing_since if host.failed_calls else None
             host.failures = min(host.failures, _FAILURES_TO_OPEN - 1)
 
     def _grant(self) -> None:

@@ -216,6 +216,7 @@ def _keep_ledger(present: sqlite3.Connection, restored: sqlite3.Connection, ciph
         copy_rows(present, restored, table, (last_id or 0) + 1)
     head = present.execute("SELECT * FROM meta WHERE name = 'ledger_head'")
     restored.executemany("REPLACE INTO meta VALUES (?, ?)", head)
+    restored.execute("DELETE FROM meta WHERE name = 'totals_zone'")  # So that the later calls are counted.
     return True
 
 

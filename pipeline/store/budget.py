@@ -73,6 +73,34 @@ class Budget:
             ]
         )
 
+    async def spent_beyond(self, share: float) -> list[Spent]:
+        """Every budget of today and this month of which that share is gone."""
+
+        def find(connection: sqlite3.Connection) -> list[Spent]:
+            found = []
+            for period, scope, *spent in connection.execute(
+                "SELECT * FROM spend WHERE period IN (?, ?) AND usd > 0", self.periods()
+            ).fetchall():
+                who = scope.partition(":")[2]
+                own = key_of_chat(connection, who)
+                if own and scope.startswith("user:") and (own.limits.daily_usd or own.limits.monthly_usd):
+                    continue  # The key's chat has the same budget.
+                found += [
+                    Spent(account, *spent)
+                    for account in self._with_key_limits(connection, who, who)
+                    if (account.scope, account.period) == (scope, period)
+                    and account.limit
+                    and spent[0] >= account.limit * share
+                ]
+            return found
+
+        return await self._database.report(find)
+
+    def periods(self) -> tuple[str, str]:
+        """Today and this month."""
+        today = datetime.now(UTC).date().isoformat()
+        return today, today[:7]
+
     def _with_key_limits(self, connection: sqlite3.Connection, chat: str, user: str) -> Iterator[Account]:
         """An API key is one user in one chat, and its own budget takes the place of both of theirs."""
         key = key_of_chat(connection, chat)
@@ -81,9 +109,8 @@ class Budget:
             yield account if own is None else replace(account, limit=own)
 
     def _accounts(self, chat: str, user: str) -> Iterator[Account]:
-        today = datetime.now(UTC).date().isoformat()
         for owner, scope in (("user", f"user:{user}"), ("chat", f"chat:{chat}"), ("company", "company")):
-            for span, period in (("daily", today), ("monthly", today[:7])):
+            for span, period in zip(("daily", "monthly"), self.periods(), strict=True):
                 yield Account(owner, span, scope, period, getattr(self._settings, f"{owner}_{span}"))
 
 

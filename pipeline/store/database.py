@@ -206,7 +206,11 @@ class Database:
 
         with _store_errors():
             async with (reader := _Connection(self.file, "ro", self.lock_wait_seconds)):
-                return await reader.run(in_snapshot)
+                try:
+                    return await reader.run(in_snapshot)
+                except asyncio.CancelledError:
+                    await reader.interrupt()  # Else closing it would wait for the whole read.
+                    raise
 
     async def execute(self, sql: str, values: Sequence[object] = (), *, durable: bool = False) -> int:
         """Returns the number of rows changed."""

@@ -1,12 +1,12 @@
 """The hash-chained record of every cloud call and policy change."""
 
+import heapq
 import json
-import math
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import groupby, islice
 from typing import Any, TypeVar
 
 from pipeline.store.cipher import Cipher
@@ -29,7 +29,11 @@ class LedgerEntry:
     level: str
     detail: dict[str, Any]
     payload: list[dict[str, str]] | None = field(repr=False)
-    """The messages exactly as sent, until they expire or are forgotten."""
+    """The messages exactly as sent, or the terms of a glossary edit, until they expire or are forgotten."""
+
+    @property
+    def texts(self) -> list[str]:
+        return [message["content"] for message in self.payload or ()]
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,10 @@ class Filter:
     since: float | None = None
     until: float | None = None
     before_id: int | None = None
-    text: str | None = None
-    """Payloads are encrypted, so this reads each one that the other fields leave."""
+    after_id: int | None = None
+    people: Sequence[str] | None = None
+    """Ids, one of which must be the user or the chat."""
+    ids: Sequence[int] | None = None
 
     def as_sql(self) -> tuple[str, list[object]]:
         # A plus sign keeps SQLite off an index that would have it read or sort most of the table.
@@ -57,19 +63,43 @@ class Filter:
             "level = ?": self.level,
             "+at >= ?": self.since,
             "+at < ?": self.until,
+            "ledger.id > ?": self.after_id,
+            "ledger.id < ?": self.before_id,
+            "ledger.id IN (SELECT value FROM json_each(?))": None
+            if self.ids is None
+            else json.dumps(self.ids),
         }
         return sql_where(tests)
 
 
-def _ids_spanning(connection: sqlite3.Connection, wanted: Filter) -> tuple[float, float]:
-    """Reads the whole span of the index, since ids fall out of time's order when a clock is set back."""
-    first, last = 0, math.inf
-    if wanted.since is not None or wanted.until is not None:
+def _pinned(connection: sqlite3.Connection, wanted: Filter) -> Filter:
+    if wanted.after_id is not None:
+        return wanted
+    if wanted.since is None and wanted.until is None:
+        first, last = 1, connection.execute("SELECT ifnull(max(id), 0) FROM ledger").fetchone()[0]
+    else:
+        # Reads the whole span of the index, since ids fall out of time's order when a clock is set back.
         where, values = sql_where({"at >= ?": wanted.since, "at < ?": wanted.until})
         first, last = connection.execute(
             f"SELECT ifnull(min(id), 1), ifnull(max(id), 0) FROM ledger WHERE {where}", values
         ).fetchone()
-    return first, last if wanted.before_id is None else min(last, wanted.before_id - 1)
+    return replace(wanted, after_id=first - 1, before_id=min(last + 1, wanted.before_id or last + 1))
+
+
+def _select(connection: sqlite3.Connection, columns: str, wanted: Filter) -> Iterator[sqlite3.Row]:
+    """Newest first. The first of the columns is the id."""
+    where, values = wanted.as_sql()
+    query = f"SELECT {columns} FROM ledger LEFT JOIN payloads USING (id) WHERE {where}"
+    if wanted.people is None:
+        return connection.execute(f"{query} ORDER BY ledger.id DESC", values)
+    # An index gives one id's rows in order. For several, SQLite would sort them all before the first.
+    streams = [
+        connection.execute(f"{query} AND {column} = ? ORDER BY ledger.id DESC", (*values, person))
+        for person in wanted.people
+        for column in ("user", "ledger.chat")
+    ]
+    merged = heapq.merge(*streams, key=lambda row: -row[0])
+    return (next(same) for _, same in groupby(merged, key=lambda row: row[0]))
 
 
 def link(cipher: Cipher, previous_hash: str, columns: Sequence[object]) -> str:
@@ -98,7 +128,7 @@ class Ledger:
         worker: str = "",
         level: str = "",
         payload: Sequence[Mapping[str, str]] | None = None,
-    ) -> None:
+    ) -> int:
         """Joins the caller's transaction: what is recorded happens with its record or not at all."""
         last = connection.execute("SELECT id, hash FROM ledger ORDER BY id DESC LIMIT 1").fetchone()
         last_id, last_hash = last or (0, "")
@@ -130,30 +160,29 @@ class Ledger:
         connection.execute(
             "REPLACE INTO meta VALUES ('ledger_head', ?)", (head_mark(self._cipher, new_hash),)
         )
+        return int(last_id + 1)
 
-    async def record_change(self, change: str, *, by: str, chat: str = "", **detail: object) -> None:
-        """The detail is stored in the clear, for good: ids and positions, never a name or a term."""
-        await self._database.write(
+    async def record_change(
+        self,
+        change: str,
+        *,
+        by: str,
+        chat: str = "",
+        payload: Sequence[Mapping[str, str]] | None = None,
+        **detail: object,
+    ) -> int:
+        """Returns the row's id. The detail is stored in the clear, for good: never a name or a term."""
+        return await self._database.write(
             lambda connection: self.append(
-                connection, POLICY, {"change": change, **detail}, chat=chat, user=by
+                connection, POLICY, {"change": change, **detail}, chat=chat, user=by, payload=payload
             ),
             durable=True,
         )
 
     def _entries(self, connection: sqlite3.Connection, wanted: Filter) -> Iterator[LedgerEntry]:
-        where, values = wanted.as_sql()
-        first, last = _ids_spanning(connection, wanted)
-        join = "JOIN" if wanted.text else "LEFT JOIN"
-        needle = json.dumps(wanted.text or "", ensure_ascii=False)[1:-1].casefold()
-        for row in connection.execute(
-            "SELECT ledger.id, at, kind, ledger.chat, user, trace, worker, level, detail, body "
-            f"FROM ledger {join} payloads USING (id) WHERE ledger.id BETWEEN ? AND ? AND {where} "
-            "ORDER BY ledger.id DESC",
-            (first, last, *values),
-        ):
+        columns = "ledger.id, at, kind, ledger.chat, user, trace, worker, level, detail, body"
+        for row in _select(connection, columns, _pinned(connection, wanted)):
             payload = (row["body"] and self._database.decrypt("payloads", row["body"])) or "null"
-            if needle not in payload.casefold():
-                continue
             try:
                 yield LedgerEntry(*row[:8], json.loads(row["detail"]), json.loads(payload))  # type: ignore[call-arg]
             except json.JSONDecodeError:
@@ -165,6 +194,25 @@ class Ledger:
 
     async def search(self, wanted: Filter, limit: int = 50) -> list[LedgerEntry]:
         return await self.scan(wanted, lambda entries: list(islice(entries, limit)))
+
+    async def get(self, entry_id: int) -> LedgerEntry | None:
+        return next(iter(await self.search(Filter(ids=[entry_id]))), None)
+
+    async def pinned(self, wanted: Filter) -> Filter:
+        """The same entries and no later one, with the period as a range of ids. For reading in many steps."""
+        return await self._database.report(lambda connection: _pinned(connection, wanted))
+
+    async def count(self, wanted: Filter) -> int:
+        def count(connection: sqlite3.Connection) -> int:
+            pinned = _pinned(connection, wanted)
+            if pinned.people is not None:
+                return sum(1 for _ in _select(connection, "ledger.id", pinned))
+            where, values = pinned.as_sql()
+            # Counting reads no row, so here the index of kinds is the quickest way.
+            query = f"SELECT count(*) FROM ledger WHERE {where.replace('+kind', 'kind')}"
+            return int(connection.execute(query, values).fetchone()[0])
+
+        return await self._database.report(count)
 
     async def oldest_with_text(self) -> int | None:
         """The id of the oldest entry whose payload has not been erased."""

@@ -3,13 +3,14 @@
 import math
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from pipeline.guard.verdict import Level
 from pipeline.store.database import Database, note_cloud_call
 from pipeline.store.ledger import CLOUD_CALL, POLICY, Ledger
+from pipeline.store.totals import Totals
 
 Switch = Literal["off", "c_only", "on", "ask", "mask"]
 Closure = Literal["company_stop", "cloud_off", "local_hold", "c_only"]
@@ -60,9 +61,10 @@ class ChatPolicy:
 class Policy:
     """`at` is when a change was asked for, if that was earlier than now."""
 
-    def __init__(self, database: Database, ledger: Ledger, cloud_by_default: bool) -> None:
+    def __init__(self, database: Database, ledger: Ledger, totals: Totals, cloud_by_default: bool) -> None:
         self._database = database
         self._ledger = ledger
+        self._totals = totals
         self._default: Switch = "on" if cloud_by_default else "off"
 
     def read(self, connection: sqlite3.Connection, chat: str) -> ChatPolicy:
@@ -82,11 +84,20 @@ class Policy:
     async def of(self, chat: str) -> ChatPolicy:
         return await self._database.read(lambda connection: self.read(connection, chat))
 
-    async def chats(self) -> list[ChatPolicy]:
+    async def chats(self, also: Iterable[str] = ()) -> list[ChatPolicy]:
+        """Those that have written or been switched, the built-in ones, and `also`."""
+
         def read_all(connection: sqlite3.Connection) -> list[ChatPolicy]:
             known = connection.execute("SELECT chat FROM chats WHERE chat != ? ORDER BY chat", (COMPANY,))
-            names = dict.fromkeys([*(chat for (chat,) in known), *BUILT_IN_CHATS])
+            names = dict.fromkeys([*(chat for (chat,) in known), *BUILT_IN_CHATS, *also])
             return [self.read(connection, chat) for chat in names]
+
+        return await self._database.report(read_all)
+
+    async def titles(self) -> dict[str, str]:
+        def read_all(connection: sqlite3.Connection) -> dict[str, str]:
+            rows = connection.execute("SELECT chat, title FROM chats WHERE title IS NOT NULL")
+            return {chat: text for chat, title in rows if (text := self._database.decrypt("chats", title))}
 
         return await self._database.report(read_all)
 
@@ -108,6 +119,7 @@ class Policy:
         def record(connection: sqlite3.Connection) -> None:
             policy = self.read(connection, chat)
             check(policy)
+            self._totals.add_call(connection, trace, user, worker, level)
             self._ledger.append(
                 connection,
                 CLOUD_CALL,

@@ -1,5 +1,6 @@
 """The database's parts, opened together. Commands that need no model open only this."""
 
+import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -21,7 +22,9 @@ from pipeline.store.pending_rows import PendingRows
 from pipeline.store.policy import Policy
 from pipeline.store.preferences import Preferences
 from pipeline.store.reports import Cases, FiledReports
+from pipeline.store.sent_alerts import SentAlerts
 from pipeline.store.table_rows import TableRows
+from pipeline.store.totals import Totals
 from pipeline.store.traces import Trace, Traces
 from pipeline.store.turns import Turn
 
@@ -30,7 +33,9 @@ class Store:
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database = database
         self.ledger = Ledger(database)
-        self.policy = Policy(database, self.ledger, settings.cloud_by_default)
+        self.totals = Totals(database, settings.tools.zone)
+        self.sent_alerts = SentAlerts(database)
+        self.policy = Policy(database, self.ledger, self.totals, settings.cloud_by_default)
         self.conversations = Conversations(database, settings.idle_minutes)
         self.table_rows = TableRows(database)
         self.cases = Cases(database)
@@ -54,8 +59,12 @@ class Store:
         """Stores how a request ended, and its turn if it has one. No fault here costs the answer."""
         await self.database.write_or_postpone(
             lambda connection: self.conversations.update(connection, *turn) if turn else None,
-            lambda connection: self.traces.insert(connection, trace),
+            lambda connection: self.insert_trace(connection, trace),
         )
+
+    def insert_trace(self, connection: sqlite3.Connection, trace: Trace) -> None:
+        self.totals.add_trace(connection, trace)
+        self.traces.insert(connection, trace)
 
 
 @asynccontextmanager

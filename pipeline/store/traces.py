@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pipeline.store.database import Database, sql_where
@@ -41,6 +40,8 @@ class Trace:
     mode: str = "auto"
     level: str | None = None
     local_because: str | None = None
+    ask_would_help: bool = False
+    """With its chat's switch at `ask`, the message would have been offered to a cloud."""
     findings: dict[str, int] = field(default_factory=dict)
     """How many of each kind."""
     route: list[dict[str, Any]] = field(default_factory=list)
@@ -105,12 +106,6 @@ class Traces:
             "REPLACE INTO traces VALUES (?, ?, ?, ?, ?, ?, ?)",
             (trace.id, trace.at, trace.chat, trace.user, trace.level, trace.zone, detail),
         )
-        if trace.level and trace.zone:
-            connection.execute(
-                "INSERT INTO daily_counts VALUES (?, ?, ?, 1) "
-                "ON CONFLICT DO UPDATE SET messages = messages + 1",
-                (datetime.fromtimestamp(trace.at, UTC).date().isoformat(), trace.level, trace.zone),
-            )
 
     async def scan(self, wanted: Filter, consume: Callable[[Iterator[Trace]], None]) -> None:
         """Hands `consume` the traces, newest first, off the event loop."""
@@ -120,9 +115,13 @@ class Traces:
         rows = await self._database.rows("SELECT detail FROM traces WHERE id = ?", (trace_id,))
         return parse_trace(rows[0]["detail"]) if rows else None
 
-    async def daily_counts(self, since_day: str) -> list[tuple[str, str, str, int]]:
-        """Day, level, zone and the number of messages answered."""
-        rows = await self._database.rows(
-            "SELECT * FROM daily_counts WHERE day >= ? ORDER BY day", (since_day,)
+    async def unanswered(self, since: float, limit: int) -> list[Trace]:
+        """Newest first. A preview that waits for its asker is not among them."""
+        query = (
+            "SELECT detail FROM traces INDEXED BY traces_unanswered WHERE zone IS NULL AND at >= ? "
+            "AND NOT instr(detail, ?) ORDER BY at DESC LIMIT ?"
         )
-        return [tuple(row) for row in rows]
+        rows = await self._database.report(
+            lambda connection: connection.execute(query, (since, '"outcome": "offered"', limit)).fetchall()
+        )
+        return [trace for (detail,) in rows if (trace := parse_trace(detail))]

@@ -2,11 +2,16 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
+import time
+from dataclasses import asdict, dataclass, field
+from typing import Literal
 
+from config.texts import Language, say
 from pipeline.store.cipher import Cipher
 from pipeline.store.database import Database
 from pipeline.store.ledger import CHAINED_COLUMNS, EXPIRY, FORGET, head_mark, link
+
+Fault = Literal["row_removed", "row_edited", "end_removed", "payload_removed", "payload_edited"]
 
 
 @dataclass(frozen=True)
@@ -14,11 +19,36 @@ class Verification:
     rows: int
     last_hash: str
     """Noted elsewhere, it also shows a roll-back to an older copy of the whole database."""
-    problem: str | None
+    fault: Fault | None = None
+    faulty_row: int = 0
+    at: float = field(default_factory=time.time)
+
+    @property
+    def problem(self) -> str | None:
+        return self.problem_in("en")
+
+    def problem_in(self, language: Language) -> str | None:
+        return self.fault and say(language, f"admin.chain_{self.fault}", row=self.faulty_row)
 
 
 async def verify_ledger(database: Database) -> Verification:
-    return await database.report(lambda connection: verify_chain(connection, database.cipher))
+    """Also keeps the result, so that a failed check stays on show until one passes."""
+    result = await database.report(lambda connection: verify_chain(connection, database.cipher))
+    await database.write_or_postpone(
+        lambda connection: connection.execute(
+            "REPLACE INTO meta VALUES ('ledger_check', ?)", (json.dumps(asdict(result)),)
+        )
+    )
+    return result
+
+
+async def last_verification(database: Database) -> Verification | None:
+    """None if there has been none, or its record is damaged."""
+    rows = await database.rows("SELECT value FROM meta WHERE name = 'ledger_check'")
+    try:
+        return Verification(**json.loads(rows[0][0])) if rows else None
+    except (ValueError, TypeError):
+        return None
 
 
 def verify_chain(connection: sqlite3.Connection, cipher: Cipher) -> Verification:
@@ -27,21 +57,19 @@ def verify_chain(connection: sqlite3.Connection, cipher: Cipher) -> Verification
         f"SELECT {CHAINED_COLUMNS}, hash FROM ledger ORDER BY id"
     ):
         if columns[0] != count + 1:
-            return Verification(count, last_hash, f"row {count + 1} was removed")
+            return Verification(count, last_hash, "row_removed", count + 1)
         if any(isinstance(value, bytes) for value in columns) or stored_hash != link(
             cipher, last_hash, columns
         ):
-            return Verification(
-                count, last_hash, f"row {count + 1} was edited, or rows before it were removed"
-            )
+            return Verification(count, last_hash, "row_edited", count + 1)
         count, last_hash = count + 1, stored_hash
     head = connection.execute("SELECT value FROM meta WHERE name = 'ledger_head'").fetchone()
     if (head or count) and (not head or head[0] != head_mark(cipher, last_hash)):
-        return Verification(count, last_hash, f"rows after row {count} were removed")
-    return Verification(count, last_hash, _payload_problem(connection, cipher))
+        return Verification(count, last_hash, "end_removed", count)
+    return Verification(count, last_hash, *_payload_fault(connection, cipher))
 
 
-def _payload_problem(connection: sqlite3.Connection, cipher: Cipher) -> str | None:
+def _payload_fault(connection: sqlite3.Connection, cipher: Cipher) -> tuple[Fault | None, int]:
     expired_through, forgotten = 0, set()
     for (text,) in connection.execute("SELECT detail FROM ledger WHERE kind IN (?, ?)", (EXPIRY, FORGET)):
         detail = json.loads(text)
@@ -52,7 +80,7 @@ def _payload_problem(connection: sqlite3.Connection, cipher: Cipher) -> str | No
         "WHERE payload_digest != '' OR body IS NOT NULL"
     ):
         if body is None and number > expired_through and number not in forgotten:
-            return f"the payload of row {number} was removed"
+            return "payload_removed", number
         if body is not None and cipher.digest(body) != digest:
-            return f"the payload of row {number} was edited"
-    return None
+            return "payload_edited", number
+    return None, 0

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-import tzlocal
-
 from config.section import ConfigError
 from config.settings import Settings
 from config.tools import ToolSettings
@@ -156,7 +154,7 @@ async def open_tools(
     own, scanner = settings.tools, guard.scanner
     _check_workers(own, dispatcher)
     colleagues = store.colleagues
-    zone = ZoneInfo(own.timezone) if own.timezone else tzlocal.get_localzone()
+    zone = own.zone
     async with AsyncExitStack() as stack:
         calendar: Calendar = EmbeddedCalendar(store.calendar_events)
         notices = []

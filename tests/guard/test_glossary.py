@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import openpyxl
@@ -6,9 +7,20 @@ import pytest
 
 from config.guard import GuardSettings
 from config.section import ConfigError
-from pipeline.guard.glossary import Glossary, GlossaryError
-from pipeline.guard.glossary_file import MAX_BYTES, MAX_ROWS
+from pipeline.guard.glossary import Glossary, Unconfirmed
+from pipeline.guard.glossary_edits import (
+    Loss,
+    add_row,
+    change_row,
+    merge_rows,
+    remove_term,
+    replace_file,
+    revert,
+)
+from pipeline.guard.glossary_file import CsvFile, XlsxFile
+from pipeline.guard.glossary_rows import GlossaryError, Row, make_row
 from pipeline.guard.scanner import Scanner
+from pipeline.guard.tables import MAX_BYTES, MAX_ROWS
 from pipeline.guard.term_index import Haystack
 
 CLEAN = "term,kind,aliases\n宏遠紙業,customer,宏遠|Hongyuan\n王小明,employee,\n"
@@ -40,6 +52,17 @@ XLSX = workbook(
 def saved(folder: Path, data: bytes | str, name: str = "glossary.csv") -> Path:
     (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
     return folder / name
+
+
+def add(glossary: Glossary, term: str, kind: str, aliases: str = "") -> None:
+    glossary.apply(add_row(make_row(term, kind, aliases)))
+
+
+def confirmed(glossary: Glossary, edit) -> list[Loss]:
+    with pytest.raises(Unconfirmed) as asked:
+        glossary.apply(edit)
+    glossary.apply(edit, asked.value.losses)
+    return asked.value.losses
 
 
 def terms_in(glossary: Glossary, text: str) -> list[str]:
@@ -85,12 +108,15 @@ def test_every_sheet_of_a_workbook_is_read(tmp_path: Path) -> None:
 
 
 def test_notes_and_charts_in_a_workbook_are_skipped_and_numbers_read_as_shown(tmp_path: Path) -> None:
-    book = openpyxl.load_workbook(io.BytesIO(workbook([["term", "kind"], [7788, "project"]])))
+    book = openpyxl.load_workbook(
+        io.BytesIO(workbook([["term", "kind"], [7788, "project"], [731, "project"]]))
+    )
+    book["Sheet1"]["A3"].number_format = "00000"
     for name in ("Read me", "填寫說明", "#old"):
         book.create_sheet(name, 0).append(["Ask sales before you edit this"])
     book.create_chartsheet().add_chart(openpyxl.chart.BarChart())
     book.save(tmp_path / "g.xlsx")
-    assert Glossary(tmp_path / "g.xlsx").terms.rows == [("7788", "project", ())]
+    assert Glossary(tmp_path / "g.xlsx").terms.rows == [("7788", "project", ()), ("00731", "project", ())]
 
 
 @pytest.mark.parametrize(
@@ -147,9 +173,10 @@ def test_the_last_good_version_stays_until_the_file_is_mended(tmp_path: Path) ->
 def test_edits_apply_at_once_and_outlast_a_restart(tmp_path: Path, name: str, data: bytes) -> None:
     file = saved(tmp_path, data, name)
     glossary = Glossary(file)
-    glossary.add("砚海, Ltd", "customer", ["Yanhai"])
-    glossary.add("宏远纸业", "project")
-    assert (glossary.remove("王小明"), glossary.remove("nobody")) == (True, False)
+    add(glossary, "砚海, Ltd", "customer", "Yanhai")
+    assert len(confirmed(glossary, add_row(Row("宏远纸业", "project", ())))) == 3
+    assert confirmed(glossary, remove_term("王小明")) == [("王小明", "employee", None)]
+    assert not glossary.apply(remove_term("nobody"))
     assert terms_in(glossary, "yanhai 王小明") == ["yanhai"]
     assert Glossary(file).terms.rows == [
         ("砚海, Ltd", "customer", ("Yanhai",)),
@@ -159,17 +186,17 @@ def test_edits_apply_at_once_and_outlast_a_restart(tmp_path: Path, name: str, da
 
 def test_an_edit_keeps_titles_and_other_columns(tmp_path: Path) -> None:
     file = saved(tmp_path, "Our terms\nowner;term;kind\nsales;Norvane;customer\n")
-    Glossary(file).add("Maple", "project")
+    add(Glossary(file), "Maple", "project", "楓")
     assert (
         file.read_text(encoding="utf-8-sig")
-        == "Our terms\nowner;term;kind\nsales;Norvane;customer\n;Maple;project\n"
+        == "Our terms\nowner;term;kind;aliases\nsales;Norvane;customer\n;Maple;project;楓\n"
     )
 
 
 def test_a_term_stays_text_in_a_spreadsheet(tmp_path: Path) -> None:
     csv_file, xlsx_file = saved(tmp_path, CLEAN), saved(tmp_path, XLSX, "g.xlsx")
     for file in (csv_file, xlsx_file):
-        Glossary(file).add("=SUM(A1)", "project")
+        add(Glossary(file), "=SUM(A1)", "project")
         assert ("=SUM(A1)", "project", ()) in Glossary(file).terms.rows
     assert "\n\t=SUM(A1)," in csv_file.read_text(encoding="utf-8")
     assert openpyxl.load_workbook(xlsx_file)["Sheet1"]["A5"].data_type == "s"
@@ -180,35 +207,80 @@ def test_an_upload_is_stored_in_the_format_of_the_configured_file(tmp_path: Path
         saved(tmp_path, "term,kind\n"),
         saved(tmp_path, workbook([["term", "kind"]]), "g.xlsx"),
     )
-    assert (
-        Glossary(csv_file).replace(XLSX, "new.xlsx")
-        == Glossary(xlsx_file).replace(CLEAN.encode(), "new.csv")
-        == 2
-    )
+    Glossary(csv_file).apply(replace_file(XlsxFile(XLSX)))
+    Glossary(xlsx_file).apply(replace_file(CsvFile(CLEAN.encode())))
     assert Glossary(csv_file).terms.rows == Glossary(xlsx_file).terms.rows == ROWS
 
 
 def test_a_refused_change_loses_nothing(tmp_path: Path) -> None:
     file = saved(tmp_path, CLEAN)
     glossary = Glossary(file)
-    with pytest.raises(GlossaryError, match=r"new\.csv: row 2"):
-        glossary.replace(b"term,kind\nNorvane,friend\n", "new.csv")
+    with pytest.raises(ZeroDivisionError):
+        glossary.apply(add_row(Row("Norvane", "customer", ())), record=lambda *_: 1 / 0)
+    with pytest.raises(Unconfirmed):
+        glossary.apply(remove_term("王小明"), [Loss("Norvane", "customer", None)])
     with pytest.raises(GlossaryError, match="no terms"):
-        glossary.replace(b"term,kind\n", "new.csv")
+        glossary.apply(replace_file(CsvFile(b"term,kind\n")))
     with pytest.raises(GlossaryError, match="the kind must be"):
-        glossary.add("Norvane", "friend")
+        add(glossary, "Norvane", "friend")
     assert (file.read_text(encoding="utf-8"), glossary.terms.rows) == (CLEAN, ROWS)
+
+
+def test_all_bad_rows_are_named_together_in_any_language() -> None:
+    with pytest.raises(GlossaryError) as refused:
+        CsvFile((CLEAN + "Norvane,friend,\n,customer,\nOrbit,foe,\n").encode())
+    assert str(refused.value) == (
+        "rows 4, 6: the kind must be customer, employee, project or allow; row 5: the term is empty"
+    )
+    assert "第 5 列：名稱是空的" in refused.value.in_language("zh-TW")
+
+
+def test_a_stray_cell_in_a_far_corner_is_refused_without_taking_the_memory() -> None:
+    book, output = openpyxl.load_workbook(io.BytesIO(XLSX)), io.BytesIO()
+    book["Sheet1"]["XFD1000000"] = "x"
+    book.save(output)
+    with pytest.raises(GlossaryError, match="spans too many cells"):
+        XlsxFile(output.getvalue())
+
+
+def test_two_processes_that_edit_at_once_both_keep_their_terms(tmp_path: Path) -> None:
+    file = saved(tmp_path, CLEAN)
+    both = [Glossary(file), Glossary(file)]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda number: add(both[number % 2], f"Firm{number}", "customer"), range(20)))
+    assert len(Glossary(file)) == 22
+    old = Row(*ROWS[1])
+    both[0].apply(change_row(old, old._replace(aliases=("小明",))))
+    with pytest.raises(GlossaryError, match="someone has changed"):
+        both[1].apply(change_row(old, old._replace(aliases=("阿明",))))
+
+
+def test_a_merge_lowers_nothing_and_its_undoing_spares_later_work(tmp_path: Path) -> None:
+    glossary = Glossary(saved(tmp_path, CLEAN))
+    names = [("宏远纸业", "allow"), ("HONGYUAN", "project"), ("王小明", "customer"), ("Orbit", "project")]
+    merged = glossary.apply(merge_rows([Row(name, kind, ()) for name, kind in names]))
+    assert glossary.terms.rows == [ROWS[0], ("王小明", "customer", ()), ("Orbit", "project", ())]
+    add(glossary, "Norvane", "customer")
+    assert confirmed(glossary, revert(merged)) == [
+        ("王小明", "customer", "employee"),
+        ("Orbit", "project", None),
+    ]
+    assert glossary.terms.rows == [ROWS[0], ("Norvane", "customer", ()), ROWS[1]]
+    assert not glossary.apply(revert(merged))
+    add(glossary, "Orbit", "customer")
+    with pytest.raises(GlossaryError, match="someone has changed"):
+        glossary.apply(revert(merged))
 
 
 def test_edits_need_a_configured_file() -> None:
     with pytest.raises(GlossaryError, match="No glossary is configured"):
-        Glossary(None).add("Norvane", "customer")
+        add(Glossary(None), "Norvane", "customer")
 
 
 def test_a_hundred_thousand_terms(tmp_path: Path) -> None:
-    rows = "".join(f"Firm {number} Ltd,customer\n" for number in range(100_000))
+    rows = "".join(f"Firm {number} Works,customer\n" for number in range(100_000))
     glossary = Glossary(saved(tmp_path, "term,kind\n" + rows))
-    assert terms_in(glossary, "請問firm 99999 ltd和Firm 100000 Ltd") == ["firm 99999 ltd"]
+    assert terms_in(glossary, "請問firm 99999 works和Firm 100000 Works") == ["firm 99999 works"]
 
 
 @pytest.mark.parametrize(

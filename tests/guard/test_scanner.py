@@ -3,6 +3,8 @@ import pytest
 from config.guard import GuardSettings, PatternSettings
 from config.section import ConfigError
 from pipeline.guard.glossary import Glossary
+from pipeline.guard.glossary_edits import add_row
+from pipeline.guard.glossary_rows import Row
 from pipeline.guard.scanner import Scanner, neutralise
 from pipeline.guard.verdict import Kind, Level
 
@@ -138,6 +140,6 @@ def test_a_text_that_was_clean_is_found_out_once_the_glossary_changes(tmp_path) 
     scanner, text = Scanner(GuardSettings(), Glossary(file)), "when does Quillon ship?"
     assert scanner.rescan(text) == scanner.rescan(text) == []
 
-    scanner.glossary.add("Quillon", "project")
+    scanner.glossary.apply(add_row(Row("Quillon", "project", ())))
 
     assert [[finding.value for finding in scanner.rescan(text)] for _ in range(2)] == [["Quillon"]] * 2

@@ -23,6 +23,11 @@ def words(response: httpx.Response) -> str:
     return " ".join(html.unescape(re.sub(r"<[^>]*>", "", response.text)).split())
 
 
+def field(response: httpx.Response, name: str) -> str:
+    """The first value that a page's forms give this field."""
+    return html.unescape(re.search(rf'name="{name}" value="([^"]*)"', response.text)[1])
+
+
 async def until(condition) -> None:
     async with asyncio.timeout(30):
         while not condition():
@@ -41,6 +46,10 @@ class Admin:
 
     async def post(self, path: str, files=None, **fields) -> httpx.Response:
         return await self.web.post(f"/admin{path}", data={"csrf": self.csrf} | fields, files=files)
+
+    async def confirm(self, asked: httpx.Response) -> httpx.Response:
+        """Accepts the losses that a page lists."""
+        return await self.post("/glossary/confirm", edit=field(asked, "edit"))
 
 
 @dataclass

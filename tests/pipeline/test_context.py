@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from pipeline.guard.glossary_edits import add_row
+from pipeline.guard.glossary_rows import Row
 from pipeline.messages import Message
 from pipeline.request import Quote
 from tests.pipeline.chat import last_message
@@ -116,7 +118,7 @@ async def test_an_edit_of_what_was_typed_with_the_cloud_off_stays_local(chat, cl
 
 async def test_a_turn_that_the_final_scan_blocks_is_left_out_from_then_on(chat, cloud):
     await chat.ask("is Norvik a town")
-    chat.sluice.guard.scanner.glossary.add("Norvik", "customer")
+    chat.sluice.guard.scanner.glossary.apply(add_row(Row("Norvik", "customer", ())))
     assert (await chat.ask("explain TCP")).trace.local_because == "final_scan"
     assert (await chat.ask("explain UDP")).trace.zone == "cloud"
     assert sent(cloud) == ["explain UDP"]

@@ -47,7 +47,12 @@ async def test_the_chain_holds_after_forget_and_expiry(store):
     assert (result.rows, result.problem) == (6, None)
 
 
-async def test_search_reads_payloads_and_changes_name_who_made_them(store):
-    assert [entry.chat for entry in await store.ledger.search(Filter(text='topic "1" 測試'))] == ["1"]
+async def test_a_filter_by_people_gives_each_row_once_whether_they_acted_or_were_acted_on(store):
+    wanted = Filter(people=["0", "7", "2"])
+    assert [entry.id for entry in await store.ledger.search(wanted)] == [4, 3, 1]
+    assert await store.ledger.count(wanted) == 3
+
+
+async def test_changes_name_who_made_them(store):
     (change,) = await store.ledger.search(Filter(kind="policy"))
     assert (change.user, change.detail) == ("7", {"change": "cloud", "to": "off"})

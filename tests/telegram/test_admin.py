@@ -89,6 +89,14 @@ async def test_a_report_becomes_a_glossary_entry_with_one_press(bot):
     assert "settled already" in (await bot.press(ADMIN, card, "Dismiss"))["text"]
 
 
+async def test_allowing_a_reported_name_takes_a_second_press(bot):
+    card = await report(bot, "Is jonas right?", "C: nothing private")
+    warning = await bot.press(ADMIN, card, "Add as allowed: jonas")
+    assert "unmasked" in warning["text"] and len(bot.sluice.guard.scanner.glossary) == 3
+    assert "as allowed" in (await bot.press(ADMIN, warning, "Allow it"))["text"]
+    assert bot.sluice.guard.scanner.glossary.terms.rows[-1] == ("jonas", "allow", ())
+
+
 async def test_a_report_hides_secrets_and_becomes_a_case_or_is_dismissed(bot):
     await report(bot, "密碼是Tiger#2291", "C: nothing private")
     await report(bot, "Explain DNS", "B: may leave, masked")

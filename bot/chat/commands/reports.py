@@ -1,18 +1,19 @@
 """Reports of a wrong level, and the glossary that admins build from them."""
 
-import asyncio
 from dataclasses import replace
 
 from bot.chat.context import Context
 from bot.chat.messages import Reply
 from bot.chat.translator import Translator, Verbatim
-from pipeline.guard.glossary import GlossaryError
+from pipeline.guard.glossary import Unconfirmed
+from pipeline.guard.glossary_edits import Loss, add_row, remove_term
+from pipeline.guard.glossary_rows import KINDS, GlossaryError, make_row
 from pipeline.guard.verdict import Level
 from pipeline.reports import Report
 
 _REPORTS_SHOWN = 5
 _EXCERPT_CHARACTERS = 1000
-_KINDS = ("customer", "employee", "project", "allow")
+_CONFIRMED = "!"
 
 
 async def wrong(context: Context) -> list[Reply]:
@@ -58,34 +59,39 @@ async def settle(context: Context) -> list[Reply]:
     if choice == "dismiss":
         await context.sluice.reports.close(trace, "dismissed", by=context.incoming.user)
         return context.rewrite("report_dismissed")
-    if (suggestion := _suggestions(found).get(choice)) is None:
+    if (suggestion := _suggestions(found).get(choice.removesuffix(_CONFIRMED))) is None:
         return context.decline("reply.stale_button")
+    term, kind = suggestion
+    accepted = [Loss(" ".join(term.split()), None, "allow")] if choice.endswith(_CONFIRMED) else []
     try:
-        await context.sluice.reports.to_glossary(trace, *suggestion, by=context.incoming.user)
+        await context.sluice.reports.to_glossary(
+            trace, term, kind, by=context.incoming.user, accepted=accepted
+        )
+    except Unconfirmed:
+        translator = await context.with_vault(context.translator, trace)
+        rows = [[translator.button("allow_term", f"settle:{choice}{_CONFIRMED}:{trace}")]]
+        return [replace(context.here, text=translator.say("glossary_allow_warning", term=term), buttons=rows)]
     except GlossaryError as error:
-        return context.reply("glossary_failed", problem=error)
-    return context.rewrite("glossary_added", kind=_kind_name(context.translator, suggestion[1]))
+        return context.reply("glossary_failed", problem=error.in_language(context.translator.language))
+    return context.rewrite("glossary_added", kind=_kind_name(context.translator, kind))
 
 
 async def glossary(context: Context) -> list[Reply]:
-    terms, ledger = context.sluice.guard.scanner.glossary, context.store.ledger
+    editor, admin = context.sluice.glossary_editor, context.incoming.user
     if context.incoming.documents:
         return context.reply("glossary_no_upload")
     try:
         match context.incoming.text.split():
-            case ["add", kind, *words] if kind.lower() in _KINDS and words:
-                term, *aliases = (name.strip() for name in " ".join(words).split("|"))
-                await asyncio.to_thread(terms.add, term, kind.lower(), aliases)
-                await ledger.record_change("glossary_add", by=context.incoming.user, kind=kind.lower())
+            case ["add", kind, *words] if kind.lower() in KINDS and words:
+                term, _, aliases = " ".join(words).partition("|")
+                await editor.apply_at_once("add", add_row(make_row(term, kind, aliases)), by=admin)
                 return context.reply("glossary_added", kind=_kind_name(context.translator, kind.lower()))
             case ["remove", *words] if words:
-                if not await asyncio.to_thread(terms.remove, " ".join(words)):
-                    return context.reply("glossary_unlisted")
-                await ledger.record_change("glossary_remove", by=context.incoming.user)
-                return context.reply("glossary_removed")
+                change, _ = await editor.apply_at_once("remove", remove_term(" ".join(words)), by=admin)
+                return context.reply("glossary_removed" if change else "glossary_unlisted")
     except GlossaryError as error:
-        return context.reply("glossary_failed", problem=error)
-    return context.reply("glossary_usage", count=len(terms))
+        return context.reply("glossary_failed", problem=error.in_language(context.translator.language))
+    return context.reply("glossary_usage", count=len(context.sluice.guard.scanner.glossary))
 
 
 def _kind_name(translator: Translator, kind: str) -> str:

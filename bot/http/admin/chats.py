@@ -1,50 +1,50 @@
 """Each chat's cloud switch, and the stop for the whole company."""
 
-from typing import get_args
-
 from starlette.responses import Response
 
-from bot.http.admin.page import PageError, PageRequest
+from bot.http.admin.page import PageError, PageRequest, Paging
+from pipeline.guard.glossary_rows import name_key
 from pipeline.store.budget import Spent
-from pipeline.store.policy import BUILT_IN_CHATS, Switch
+from pipeline.store.policy import BUILT_IN_CHATS, SWITCHES, ChatPolicy
 
 _PAGE_SIZE = 25
-_SWITCHES: tuple[Switch, ...] = get_args(Switch)
 
 
 async def show(request: PageRequest) -> Response:
-    words = request.search_words()
-    titled = [
-        (request.title(each.chat, each.title), each) for each in await request.sluice.store.policy.chats()
-    ]
-    found = [(title, each) for title, each in titled if words.casefold() in f"{title} {each.chat}".casefold()]
-    found.sort(key=lambda row: (row[1].chat not in BUILT_IN_CHATS, row[0].casefold()))
-    pages = max(-(-len(found) // _PAGE_SIZE), 1)
-    page = min(max(request.number("page"), 1), pages)
-    shown = found[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]
-    rows = [(title, each, await _spent_this_month(request, each.chat)) for title, each in shown]
+    words, names = request.saved("search"), await request.names()
+    titled = [(names.get(each.chat, each.chat), each) for each in await _chats(request)]
+    found = [(title, each) for title, each in titled if name_key(words) in name_key(f"{title} {each.chat}")]
+    found.sort(key=lambda row: (row[1].chat not in BUILT_IN_CHATS, row[0].casefold(), row[1].chat))
+    paging = Paging(found, request.number("page"), _PAGE_SIZE)
     return await request.render(
         "chats",
-        rows=rows,
-        switches=_SWITCHES,
-        page=page,
-        pages=pages,
+        rows=[(title, each, await _spent_this_month(request, each.chat)) for title, each in paging.rows],
+        switches=SWITCHES,
+        paging=paging,
         words=words,
         search=request.value("search"),
     )
 
 
 async def search(request: PageRequest) -> Response:
-    return request.redirect("/chats", search=request.save_search())
+    return request.redirect("/chats", search=request.save("words"))
 
 
 async def set_switch(request: PageRequest) -> Response:
-    policy, chat, switch = request.sluice.store.policy, request.value("chat"), request.choice("to", _SWITCHES)
-    if all(known.chat != chat for known in await policy.chats()):
+    chat, switch = request.value("chat"), request.choice("to", SWITCHES)
+    if all(known.chat != chat for known in await _chats(request)):
         raise PageError(404, "not_found")
-    await policy.set_switch(chat, switch, by=request.session.admin)
-    request.flash("switched", chat=await request.title_of(chat), to=request.text(f"switch_{switch}"))
-    return request.redirect("/chats", page=request.value("page"), search=request.value("search"))
+    await request.sluice.store.policy.set_switch(chat, switch, by=request.session.admin)
+    request.flash(
+        "switched", chat=(await request.names()).get(chat, chat), to=request.text(f"switch_{switch}")
+    )
+    place = {name: request.value(name) for name in ("page", "search")}
+    return request.redirect("/chats", anchor=f"chat-{chat}", **place)
+
+
+async def show_company_stop(request: PageRequest) -> Response:
+    """The stop, and lifting it, each take a second press, on a page of their own."""
+    return await request.render("stop")
 
 
 async def set_company_stop(request: PageRequest) -> Response:
@@ -53,6 +53,13 @@ async def set_company_stop(request: PageRequest) -> Response:
     if not stop:
         request.flash("change_company_resume")
     return request.redirect("/chats")
+
+
+async def _chats(request: PageRequest) -> list[ChatPolicy]:
+    """With the staff who have access and have not written yet."""
+    store, telegram = request.sluice.store, request.sluice.settings.telegram
+    allowed = [who for who, standing in (await store.access.standings()).items() if standing == "allowed"]
+    return await store.policy.chats(also=[*map(str, (*telegram.admins, *telegram.users)), *allowed])
 
 
 async def _spent_this_month(request: PageRequest, chat: str) -> Spent:

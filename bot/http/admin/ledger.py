@@ -1,134 +1,102 @@
 """The ledger's pages: what left and for whom, searched a bounded part at a time."""
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time
-from functools import partial
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 
 from starlette.responses import Response
 
-from bot.http.admin.ledger_wording import explain
+from bot.http.admin.ledger_view import FILTERS, Excerpt, around, matches_in, opening, view_of
+from bot.http.admin.ledger_wording import wording
 from bot.http.admin.page import PageError, PageRequest
-from pipeline.store.ledger import Filter, Ledger, LedgerEntry
+from pipeline.admin.audit import Finder
+from pipeline.store.ledger import CLOUD_CALL, Filter, Ledger, LedgerEntry
 from pipeline.store.verify import verify_ledger
 
-_FILTERS = ("kind", "level", "worker", "chat", "user", "trace", "until")
 _PAGE_SIZE = 25
 _MOST_ENTRIES_READ = 10_000
-_MOST_CHARACTERS_READ = 20_000_000
-_EXCERPT_CHARACTERS = 400
-_BEFORE_A_MATCH = 120
+_MOST_SECONDS = 0.25
+_REMEMBERED_TEXTS = 512
 
 
 async def show(request: PageRequest) -> Response:
-    store, filters = request.sluice.store, _filters(request)
-    wanted = Filter(
-        kind=filters["kind"] or None,
-        level=filters["level"] or None,
-        worker=filters["worker"] or None,
-        chat=filters["chat"] or None,
-        user=filters["user"] or None,
-        trace=filters["trace"] or None,
-        until=_end_of(filters["until"]) if filters["until"] else None,
-        before_id=request.number("before") or None,
-        text=request.search_words(),
-    )
-    found = await find(store.ledger, wanted)
+    view, before = await view_of(request), request.number("before") or None
+    found = await _find(request.sluice.store.ledger, replace(view.wanted, before_id=before), view.find)
+    found.read += request.number("read")
+    found.erased += request.number("erased")
     return await request.render(
         "ledger",
         found=found,
-        wanted=wanted,
-        filters=filters,
-        search=request.value("search"),
+        view=view,
+        is_first=before is None,
         workers=[name for name, pool in request.sluice.pools.items() if pool.profile.zone == "cloud"],
-        **await _wording(request, (entry for entry, _ in found.entries)),
+        **await wording(request),
     )
 
 
 async def show_entry(request: PageRequest) -> Response:
-    number = request.number("id")
-    entries = await request.sluice.store.ledger.search(Filter(before_id=number + 1), limit=1)
-    if not entries or entries[0].id != number:
+    if (entry := await request.sluice.store.ledger.get(request.number("id"))) is None:
         raise PageError(404, "not_found")
-    return await request.render("entry", entry=entries[0], **await _wording(request, entries))
+    return await request.render("entry", entry=entry, **await wording(request))
 
 
 async def search(request: PageRequest) -> Response:
-    return request.redirect("/ledger", search=request.save_search(), **_filters(request))
+    filters = {name: request.value(name) for name in FILTERS}
+    return request.redirect("/ledger", search=request.save("words"), who=request.save("person"), **filters)
 
 
 async def verify(request: PageRequest) -> Response:
     result = await verify_ledger(request.sluice.store.database)
-    if result.problem:
-        request.flash("chain_broken", good=False, problem=result.problem)
-    else:
+    if not result.fault:  # A failed check is shown on every page.
         request.flash("chain_whole", rows=f"{result.rows:,}", hash=result.last_hash or "–")
     return request.redirect("/ledger")
 
 
-def _filters(request: PageRequest) -> dict[str, str]:
-    return {name: request.value(name) for name in _FILTERS}
-
-
-def _end_of(day: str) -> float:
-    try:
-        return datetime.combine(date.fromisoformat(day), time.max, UTC).timestamp()
-    except ValueError:
-        raise PageError(400, "bad_date") from None
-
-
-async def _wording(request: PageRequest, entries: Iterable[LedgerEntry]) -> dict[str, object]:
-    ids = {each for entry in entries for each in (entry.chat, entry.user)}
-    return {
-        "titles": {each: await request.title_of(each) for each in ids},
-        "explain": partial(explain, language=request.language),
-    }
-
-
-@dataclass(frozen=True, repr=False)
-class Excerpt:
-    before: str
-    match: str = ""
-    after: str = ""
-
-
-@dataclass(frozen=True)
+@dataclass
 class Found:
-    entries: list[tuple[LedgerEntry, Excerpt | None]]
-    read: int
-    older_than: int | None
+    entries: list[tuple[LedgerEntry, Excerpt | None]] = field(default_factory=list)
+    read: int = 0
+    erased: int = 0
+    """Calls that could not be searched, because their text is gone."""
+    older_than: int | None = None
     """Where the next page begins. None when nothing older can match."""
 
 
-async def find(ledger: Ledger, wanted: Filter) -> Found:
-    page = partial(_page, wanted, await ledger.oldest_with_text())
-    return await ledger.scan(replace(wanted, text=None), page)
+async def _find(ledger: Ledger, wanted: Filter, find: Finder | None) -> Found:
+    if find is None:
+        return await ledger.scan(wanted, _list_page)
+    # A search asks what left, so it reads other kinds of entry only when told to.
+    wanted = await ledger.pinned(replace(wanted, kind=wanted.kind or CLOUD_CALL))
+    assert wanted.after_id is not None and wanted.before_id is not None
+    oldest = min(await ledger.oldest_with_text() or wanted.before_id, wanted.before_id)
+    readable = replace(wanted, after_id=max(wanted.after_id, oldest - 1))
+    found = await ledger.scan(readable, partial(_search_page, lru_cache(_REMEMBERED_TEXTS)(find)))
+    if found.older_than is None and wanted.kind == CLOUD_CALL:
+        found.erased += await ledger.count(replace(wanted, before_id=oldest))
+    return found
 
 
-def _page(wanted: Filter, oldest_text: int | None, newest_first: Iterator[LedgerEntry]) -> Found:
-    pattern = re.compile(re.escape(wanted.text), re.IGNORECASE) if wanted.text else None
-    entries: list[tuple[LedgerEntry, Excerpt | None]] = []
-    read = characters = 0
+def _list_page(newest_first: Iterator[LedgerEntry]) -> Found:
+    found = Found()
     for entry in newest_first:
-        if pattern and (oldest_text is None or entry.id < oldest_text):
-            break
-        if len(entries) == _PAGE_SIZE or read == _MOST_ENTRIES_READ or characters > _MOST_CHARACTERS_READ:
-            return Found(entries, read, entry.id + 1)
-        texts = [message["content"] for message in reversed(entry.payload or ())]
-        read, characters = read + 1, characters + sum(map(len, texts))
-        if pattern is None:
-            entries.append((entry, Excerpt(_shortened(texts[0])) if texts else None))
-        elif match := next(filter(None, map(pattern.search, texts)), None):
-            entries.append((entry, _around(match)))
-    return Found(entries, read, None)
+        if len(found.entries) == _PAGE_SIZE:
+            return replace(found, older_than=entry.id + 1)
+        found.entries.append((entry, opening(entry)))
+    return found
 
 
-def _around(match: re.Match[str]) -> Excerpt:
-    start = max(match.start() - _BEFORE_A_MATCH, 0)
-    before = ("…" if start else "") + match.string[start : match.start()]
-    return Excerpt(before, match[0], _shortened(match.string[match.end() :]))
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _EXCERPT_CHARACTERS else text[:_EXCERPT_CHARACTERS] + "…"
+def _search_page(find: Finder, newest_first: Iterator[LedgerEntry]) -> Found:
+    # In processor time, so that how far a search gets does not depend on what else the machine does.
+    found, deadline = Found(), time.thread_time() + _MOST_SECONDS
+    for entry in newest_first:
+        is_spent = found.read + found.erased == _MOST_ENTRIES_READ or time.thread_time() > deadline
+        if len(found.entries) == _PAGE_SIZE or (is_spent and found.read + found.erased >= _PAGE_SIZE):
+            return replace(found, older_than=entry.id + 1)
+        if entry.payload is None:
+            found.erased += entry.kind == CLOUD_CALL
+            continue
+        found.read += 1
+        if matches := matches_in(entry, find):
+            found.entries.append((entry, around(matches)))
+    return found

@@ -1,33 +1,41 @@
 """Staff's reports of a wrong level."""
 
+from collections.abc import Collection
+
 from starlette.responses import Response
 
-from bot.http.admin.page import PageRequest
-from pipeline.guard.glossary import GlossaryError
+from bot.http.admin.confirmation import confirming
+from bot.http.admin.page import PageRequest, url
+from pipeline.guard.glossary_edits import Loss
+from pipeline.guard.glossary_rows import GlossaryError
 
 
 async def show(request: PageRequest) -> Response:
-    reports = await request.sluice.reports.pending()
-    ids = {each for report in reports for each in (report.chat, report.user)}
     return await request.render(
-        "reports", reports=reports, titles={each: await request.title_of(each) for each in ids}
+        "reports", reports=await request.sluice.reports.pending(), names=await request.names()
     )
 
 
 async def settle(request: PageRequest) -> Response:
     reports, trace, admin = request.sluice.reports, request.value("trace"), request.session.admin
     outcome = request.choice("to", ("glossary", "case", "dismissed"))
-    if await reports.get(trace) is None:
-        request.flash("report_gone", good=False)
-        return request.redirect("/reports")
-    try:
+    term, kind = request.value("term"), request.value("kind")
+
+    async def run(request: PageRequest, accepted: Collection[Loss]) -> Response:
+        if await reports.get(trace) is None:
+            request.flash("report_gone", good=False)
+            return request.redirect("/reports")
         if outcome == "glossary":
-            await reports.to_glossary(trace, request.value("term"), request.value("kind"), by=admin)
+            await reports.to_glossary(trace, term, kind, by=admin, accepted=accepted)
         elif outcome == "case":
             await reports.to_case(trace, by=admin)
         else:
             await reports.close(trace, "dismissed", by=admin)
         request.flash(f"change_report_{outcome}")
+        return request.redirect("/reports")
+
+    try:
+        return await confirming(request, run, back=url("/reports"))
     except GlossaryError as error:
-        request.flash("glossary_unchanged", good=False, problem=error)
-    return request.redirect("/reports")
+        request.flash_problems(error)
+        return request.redirect("/reports")

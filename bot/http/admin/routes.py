@@ -6,9 +6,20 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from bot.http.admin import chats, glossary, keys, ledger, overview, reports
+from bot.http.admin import (
+    audit,
+    chats,
+    confirmation,
+    glossary,
+    glossary_import,
+    keys,
+    ledger,
+    ledger_download,
+    overview,
+    reports,
+)
 from bot.http.admin.auth import FORM_BYTES, Auth, Page, with_error_pages
-from pipeline.guard.glossary_file import MAX_BYTES
+from pipeline.guard.tables import MAX_BYTES
 from pipeline.sluice import Sluice
 
 
@@ -31,6 +42,7 @@ def admin_routes(sluice: Sluice) -> list[Route]:
         route("GET", "/chats", chats.show),
         route("POST", "/chats/search", chats.search),
         route("POST", "/chats/switch", chats.set_switch),
+        route("GET", "/stop", chats.show_company_stop),
         route("POST", "/stop", chats.set_company_stop),
         route("GET", "/keys", keys.show),
         route("POST", "/keys", keys.change),
@@ -38,9 +50,20 @@ def admin_routes(sluice: Sluice) -> list[Route]:
         route("GET", "/ledger/entry", ledger.show_entry),
         route("POST", "/ledger/search", ledger.search),
         route("POST", "/ledger/verify", ledger.verify),
+        route("POST", "/ledger/download", ledger_download.download),
+        route("GET", "/audit", audit.show),
+        route("POST", "/audit", audit.start),
+        route("POST", "/audit/stop", audit.stop),
+        route("POST", "/audit/download", audit.download),
         route("GET", "/glossary", glossary.show),
-        route("POST", "/glossary", glossary.upload, MAX_BYTES + FORM_BYTES),
-        route("POST", "/glossary/confirm", glossary.confirm_upload),
+        route("POST", "/glossary", glossary_import.upload, MAX_BYTES + FORM_BYTES),
+        route("GET", "/glossary/import", glossary_import.show),
+        route("POST", "/glossary/import", glossary_import.merge),
+        route("POST", "/glossary/add", glossary.add),
+        route("GET", "/glossary/term", glossary.show_term),
+        route("POST", "/glossary/term", glossary.change_term),
+        route("POST", "/glossary/undo", glossary.undo),
+        route("POST", "/glossary/confirm", confirmation.confirm),
         route("POST", "/glossary/search", glossary.search),
         route("POST", "/glossary/download", glossary.download),
         route("GET", "/reports", reports.show),

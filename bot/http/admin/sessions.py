@@ -2,22 +2,53 @@
 
 import secrets
 import time
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from starlette.responses import Response
+
+from pipeline.admin.audit import Audit
+from pipeline.guard.glossary_edits import Loss
+from pipeline.guard.glossary_import import Names
+from pipeline.guard.tables import Table
+
+if TYPE_CHECKING:
+    from bot.http.admin.ledger_view import View
+    from bot.http.admin.page import PageRequest
+
+RunEdit = Callable[["PageRequest", Collection[Loss]], Awaitable[Response]]
+"""Makes an edit, given the losses that the admin has accepted."""
 
 
 @dataclass(frozen=True)
 class Notice:
     text: str
     good: bool = True
+    lines: Sequence[str] = ()
+    """Problems or warnings."""
+    undoes: int | None = None
+    """The ledger's row for a change that can be undone."""
+
+
+@dataclass(repr=False)
+class Upload:
+    name: str
+    tables: list[Table]
+    read: tuple[object, Names] | None = None
+    """The admin's last choice of columns and kind, and the names that it gave."""
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
 
 
 @dataclass(frozen=True, repr=False)
-class Upload:
-    name: str
-    content: bytes
-    weakened: list[str] = field(default_factory=list)
-    """The names that the admin has been told would lose protection."""
+class WaitingEdit:
+    run: RunEdit
+    losses: list[Loss]
+    """What the admin has been shown."""
+    back: str
+    unread: Collection[str]
+    """The titles of an upload's columns that are not read."""
     id: str = field(default_factory=lambda: secrets.token_hex(6))
 
 
@@ -29,9 +60,15 @@ class Session:
     notice: Notice | None = None
     """Shown once, on the next page."""
     upload: Upload | None = None
-    """A glossary that waits for the admin to confirm it."""
+    """A table of names that is being imported."""
+    edit: WaitingEdit | None = None
+    audit: "tuple[Audit, View] | None" = None
     searches: dict[str, str] = field(default_factory=dict)
     """Search words by a random name. They may be a customer's name, so URLs carry the random one."""
+
+    def stop_audit(self) -> None:
+        if self.audit:
+            self.audit[0].stop()
 
 
 class Sessions:
@@ -51,7 +88,8 @@ class Sessions:
         return session if session and session.expires_at > time.time() else None
 
     def close(self, cookie: str) -> None:
-        self._open.pop(_key(cookie), None)
+        if session := self._open.pop(_key(cookie), None):
+            session.stop_audit()
 
 
 def _key(cookie: str) -> bytes:
