@@ -12,7 +12,7 @@ import opencc
 from config.texts import Language
 from pipeline.messages import Message
 from pipeline.tasks import TaskType
-from pipeline.text import HAN
+from pipeline.text import HAN, ends_of
 
 _KANA = re.compile(r"[\u3040-\u30ff]")
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
@@ -33,17 +33,12 @@ def instruction(name: str, **values: str) -> str:
     return str(_texts()[name]).format(**values)
 
 
-def _ends(text: str) -> str:
-    """A question stands before or after what was pasted with it."""
-    return text if len(text) <= 2 * _SAMPLE else text[:_SAMPLE] + text[-_SAMPLE:]
-
-
 def has_chinese(text: str) -> bool:
-    return bool(HAN.search(_ends(text)))
+    return bool(HAN.search(ends_of(text, _SAMPLE)))
 
 
 def language_of_question(text: str, users_language: Language) -> Language:
-    sample = _ends(text)
+    sample = ends_of(text, _SAMPLE)
     han = "".join(HAN.findall(sample))
     # A Chinese name in an English sentence does not make it a Chinese question.
     if _KANA.search(sample) or len(han) < 2 or len(han) < min(len(_LATIN_WORD.findall(sample)), 6):

@@ -22,6 +22,11 @@ def estimate_tokens(text: str) -> int:
     return round(ascii_characters / 3 + (len(text) - ascii_characters) * 1.2 + 0.49)
 
 
+def ends_of(text: str, length: int) -> str:
+    """So much of each end: a request stands before or after what was pasted with it."""
+    return text if len(text) <= 2 * length else f"{text[:length]}\n…\n{text[-length:]}"
+
+
 async def off_loop_if_long(work: Callable[[str], T], text: str) -> T:
     """Keeps work on a long text from holding up other chats."""
     return await asyncio.to_thread(work, text) if len(text) > _LONG else work(text)

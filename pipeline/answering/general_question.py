@@ -25,6 +25,7 @@ from pipeline.routing.call import Call, NoAnswer
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.store.policy import Policy, allows
 from pipeline.store.turns import MaskedTurn, Offer, Turn
+from pipeline.text import ends_of
 
 _LONGEST_QUESTION = 2000
 _QUESTION_TOKENS = 150
@@ -71,8 +72,7 @@ class GeneralQuestions:
         text = placeholders.ANY_STYLE.sub(
             lambda match: general_word(placeholders.kind_of(match), language), text
         )
-        if len(text) > 2 * _ENDS_OF_A_LONG_TEXT:
-            text = f"{text[:_ENDS_OF_A_LONG_TEXT]}\n…\n{text[-_ENDS_OF_A_LONG_TEXT:]}"
+        text = ends_of(text, _ENDS_OF_A_LONG_TEXT)
         call = Call(
             "generalise",
             f"{instruction('generalise')} {language_instruction(language)}",

@@ -46,6 +46,20 @@ async def test_a_message_that_leans_on_a_private_turn_is_as_private(chat, cloud)
     assert sent(cloud) == ["改短一點"]
 
 
+@pytest.mark.parametrize(
+    ("first", "again"),
+    [
+        ("write a reminder to Acme Pumps", "make that reminder firmer"),
+        ("寫催款函給宏達幫浦", "催款函再強硬一點"),
+    ],
+)
+async def test_a_message_can_reach_back_past_an_unrelated_turn(chat, first, again):
+    await chat.ask(first)
+    await chat.ask("what does HS code stand for")
+    assert (await chat.ask("shorter")).trace.zone == "cloud"
+    assert (await chat.ask(again)).trace.local_because == "context"
+
+
 async def test_one_members_private_message_does_not_close_a_group(chat, cloud):
     await chat.ask("explain TCP", user="2")
     await chat.ask("layoffs are coming")
