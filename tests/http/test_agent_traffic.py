@@ -1,9 +1,11 @@
 """What a cloud sees of an agent's requests, and what the agent gets back."""
 
 import base64
+import io
 import json
 
 import pytest
+from PIL import Image, ImageDraw
 
 from pipeline.guard.verdict import Level, Opinion
 from pipeline.messages import ToolCall
@@ -311,3 +313,43 @@ async def test_nothing_of_a_history_is_stored_in_the_clear_and_forget_erases_it(
     assert not any(word in stored for word in (b"Acme", b"jonas", b"sk-sluice"))
     await store.erasure.forget("key:editor", by="admin")
     assert await store.database.rows("SELECT 1 FROM known_parts") == []
+
+
+def picture(text: str) -> str:
+    """A PNG in Base64."""
+    image, saved = Image.new("RGB", (640, 90), "white" if text else "teal"), io.BytesIO()
+    ImageDraw.Draw(image).text((10, 20), text, "black", font_size=36)
+    image.save(saved, "PNG")
+    return base64.b64encode(saved.getvalue()).decode()
+
+
+async def test_a_picture_is_read_here_and_only_its_text_can_leave(serve, cloud, local):
+    front = await serve(workers={"office": {"vision": True}})
+
+    def parts(text: str) -> dict[str, dict]:
+        url = f"data:image/png;base64,{picture(text)}"
+        return {
+            "chat": {"type": "image_url", "image_url": {"url": url, "detail": "low"}},
+            "responses": {"type": "input_image", "image_url": url, "detail": "auto"},
+            "messages": {
+                "type": "image",
+                "source": {"type": "base64", "media_type": "image/png", "data": picture(text)},
+            },
+        }
+
+    for protocol, make in CLIENTS.items():
+        texts = ("Bluefin ships on Monday", "Acme Pumpz is late again", "")
+        answers = [(await make(front.url, KEY).ask([parts(text)[protocol]])).text for text in texts]
+        assert answers == ["cloud answer", "local answer", "local answer"]
+        assert "[PROJECT_1] ships on Monday" in cloud.requests[-1]["messages"][-1]["content"]
+        assert local.requests[-1]["messages"][-1]["content"][0]["type"] == "image_url"
+    assert "base64" not in cloud.seen
+
+
+async def test_a_picture_from_a_tool_that_cannot_be_read_does_not_end_the_session(front, cloud):
+    cloud.queue = [Reply(tool_calls=[READ])]
+    client = MessagesClient(front.url, KEY, tools=TOOLS)
+    await client.ask("Look at it")
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": picture("")}}
+    assert (await client.give({READ.id: [image]})).text == "cloud answer"
+    assert "picture.png" in cloud.requests[-1]["messages"][-1]["content"]
