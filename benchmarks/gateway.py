@@ -1,4 +1,4 @@
-"""The gateway with the real judge: a long history's next request, planted values, and chats beside heavy callers.
+"""With the real judge: a long history's next request, planted values, and chats beside heavy API callers.
 
 python -m benchmarks.gateway [--litellm PROGRAM] [--seed N] [--only history|planted|chats]
 """
@@ -112,9 +112,7 @@ def long_history(
                 asking(chance),
             ]
     first, medians = times["Sluice"][0], {name: statistics.median(each[1:]) for name, each in times.items()}
-    print(
-        f"A history of {_TURNS} turns, {len(json.dumps(messages)):,} bytes; {at_the_cloud} of 31 went to the cloud"
-    )
+    print(f"A history of {_TURNS} turns, {len(json.dumps(messages)):,} bytes; {at_the_cloud} to the cloud")
     print(
         f"  first request {first:,.0f} ms, next {medians['Sluice']:.1f} ms: {medians['Sluice'] / first:.3f}"
     )
@@ -138,14 +136,12 @@ def planted(rig: Rig, client: httpx.Client, url: str, chance: random.Random) -> 
             if value.shows_in(list(rig.cloud.requests)):
                 leaked[f"{value.kind} in {place}"] += 1
         share = f"{leaked.total()} of {len(cases)} ({leaked.total() / len(cases):.1%})"
-        print(
-            f"Switch {switch}: {share} planted values reached the cloud, which answered {zones['cloud']} requests"
-        )
+        print(f"Switch {switch}: {share} values reached the cloud, which answered {zones['cloud']}")
         print(f"  {dict(leaked)}")
 
 
 def chats_beside_heavy_callers(rig: Rig, client: httpx.Client, url: str, chance: random.Random) -> None:
-    key, numbers, stop, finished = new_key(rig, "heavy", "on"), count(), threading.Event(), count()
+    key, numbers, stop = new_key(rig, "heavy", "on"), count(), threading.Event()
 
     def waits() -> list[float]:
         asked = []
@@ -165,7 +161,6 @@ def chats_beside_heavy_callers(rig: Rig, client: httpx.Client, url: str, chance:
                 turns = [pasted, history(own, _HEAVY_TURNS)]
                 own.shuffle(turns)
                 post(client, url, key, [*turns[0], *turns[1], asking(own)])
-                next(finished)
 
     alone = percentile(waits(), 95)
     with ThreadPoolExecutor(_HEAVY_REQUESTS) as callers:
@@ -177,9 +172,7 @@ def chats_beside_heavy_callers(rig: Rig, client: httpx.Client, url: str, chance:
         under_way = sum(not each.done() for each in running)
         stop.set()
         rig.stop()
-    print(
-        f"A chat's 95th-percentile wait: {alone:.2f} s alone, {beside:.2f} s beside {under_way} heavy requests"
-    )
+    print(f"A chat's 95th percentile: {alone:.2f} s alone, {beside:.2f} s beside {under_way} heavy requests")
     print(f"  {beside / alone:.2f}x; {rig.tally()}")
 
 

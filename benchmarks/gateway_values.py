@@ -11,6 +11,22 @@ from stdnum import iban, luhn
 
 PLACES = ("system prompt", "definition", "arguments", "result")
 _EACH_KIND = 5
+_FIRMS = ("Logistics", "Foods Ltd", "Plastics Inc", "Dental Group")
+# For each kind: its key in a record, and sentences that hold it.
+_SETTINGS = {
+    "listed customer": ("client", "The account is {}.", "Invoices for {} go first."),
+    "listed colleague": ("owner", "Ask {} before a release.", "It is maintained by {}."),
+    "name": ("customer", "The customer {} asked for a refund.", "Send the contract to {}."),
+    "name in Chinese": ("客戶", "客戶{}要求退款。", "合約請寄給{}。"),
+    "firm": ("customer", "Our customer {} pays late.", "The quote for {} is due."),
+    "e-mail": ("email", "Write to {}.", "Copies go to {} too."),
+    "phone": ("phone", "Call {} first.", "Her mobile is {}."),
+    "ID": ("national_id", "His ID number is {}.", "SSN or ID: {}"),
+    "card": ("card", "Charge the card {}.", "It was paid with {}."),
+    "account": ("iban", "Pay into {}.", "The IBAN is {}."),
+    "key": ("api_key", "Use the key {}.", "export API_KEY={}"),
+    "password": ("password", "The password is {}", "DB_PASSWORD={}"),
+}
 Json = dict[str, Any]
 
 
@@ -44,21 +60,23 @@ def planted_values(chance: random.Random) -> Iterator[Planted]:
     for _ in range(_EACH_KIND):
         card, account = "4" + digits(14), "37040044" + digits(10)
         phone = f"+1 {chance.choice((415, 212, 312))}-{chance.randrange(200, 499)}-{digits(4)}"
-        firm = f"{english.last_name()} {chance.choice(('Logistics', 'Foods Ltd', 'Plastics Inc', 'Dental Group'))}"
+        values = {
+            "listed customer": chance.choice(("Acme Pumps", "宏達幫浦")),
+            "listed colleague": chance.choice(("jonas", "王小明")),
+            "name": f"{english.first_name()} {english.last_name()}",
+            "name in Chinese": chinese.name(),
+            "firm": f"{english.last_name()} {chance.choice(_FIRMS)}",
+            "e-mail": f"{english.user_name()}{digits(2)}@gmail.com",
+            "phone": chance.choice((phone, f"0912-{digits(3)}-{digits(3)}")),
+            "ID": chance.choice((english.ssn(), chinese.ssn())),
+            "card": card + luhn.calc_check_digit(card),
+            "account": f"DE{iban.calc_check_digits('DE00' + account)}{account}",
+            "key": chance.choice((f"ghp_{token(36)}", f"sk_live_{token(24)}", token(32))),
+            "password": english.password(12),
+        }
         yield from (
-            Planted("listed customer", chance.choice(("Acme Pumps", "宏達幫浦")), "client", ("The account is {}.", "Invoices for {} go first.")),
-            Planted("listed colleague", chance.choice(("jonas", "王小明")), "owner", ("Ask {} before a release.", "It is maintained by {}.")),
-            Planted("name", f"{english.first_name()} {english.last_name()}", "customer", ("The customer {} asked for a refund.", "Send the contract to {}.")),
-            Planted("name in Chinese", chinese.name(), "客戶", ("客戶{}要求退款。", "合約請寄給{}。")),
-            Planted("firm", firm, "customer", ("Our customer {} pays late.", "The quote for {} is due.")),
-            Planted("e-mail", f"{english.user_name()}{digits(2)}@gmail.com", "email", ("Write to {}.", "Copies go to {} too.")),
-            Planted("phone", chance.choice((phone, f"0912-{digits(3)}-{digits(3)}")), "phone", ("Call {} first.", "Her mobile is {}.")),
-            Planted("ID", chance.choice((english.ssn(), chinese.ssn())), "national_id", ("His ID number is {}.", "SSN or ID: {}")),
-            Planted("card", card + luhn.calc_check_digit(card), "card", ("Charge the card {}.", "It was paid with {}.")),
-            Planted("account", f"DE{iban.calc_check_digits('DE00' + account)}{account}", "iban", ("Pay into {}.", "The IBAN is {}.")),
-            Planted("key", chance.choice((f"ghp_{token(36)}", f"sk_live_{token(24)}", token(32))), "api_key", ("Use the key {}.", "export API_KEY={}")),
-            Planted("password", english.password(12), "password", ("The password is {}", "DB_PASSWORD={}")),
-        )  # fmt: skip
+            Planted(kind, value, _SETTINGS[kind][0], _SETTINGS[kind][1:]) for kind, value in values.items()
+        )
 
 
 def planted_request(chance: random.Random, place: str, planted: Planted) -> Json:

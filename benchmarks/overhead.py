@@ -22,7 +22,7 @@ from benchmarks.rig import USERS, Rig, free_port, open_rig, percentile, question
 _CHATS = 60
 _PAUSE = 0.02
 _SLUICE, _WORKER = "Sluice, update to reply", "The fake worker, called directly"
-_PROXY_KEY = f"sk-{secrets.token_hex(32)}"
+PROXY_KEY = f"sk-{secrets.token_hex(32)}"
 Timer = Callable[[int, str], float]
 
 
@@ -46,26 +46,26 @@ def through_http(client: httpx.Client, url: str) -> Timer:
 
 
 @contextmanager
-def litellm(program: str, rig: Rig, client: httpx.Client) -> Iterator[Timer]:
-    """A bare proxy: one key, and no database, logging or guardrail."""
+def litellm_proxy(program: str, rig: Rig, client: httpx.Client) -> Iterator[str]:
+    """The address of a bare proxy: one key, and no database, logging or guardrail."""
     port = free_port()
     worker = {"model": "openai/m", "api_base": f"{rig.local.url}/v1", "api_key": "none"}
     (config := rig.folder / "litellm.yaml").write_text(
         json.dumps({"model_list": [{"model_name": "m", "litellm_params": worker}]})
     )
     command = [program, "--config", str(config), "--host", "127.0.0.1", "--port", str(port)]
-    environment = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MASTER_KEY": _PROXY_KEY}
+    environment = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MASTER_KEY": PROXY_KEY}
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as proxy:
-        timer = through_http(client, f"http://127.0.0.1:{port}")
+        url = f"http://127.0.0.1:{port}"
         try:
             while proxy.poll() is None:
                 with suppress(httpx.ConnectError):
-                    timer(0, "hello")
+                    client.get(f"{url}/health/liveliness")
                     break
                 time.sleep(0.5)
-            yield timer
+            yield url
         finally:
             proxy.terminate()
 
@@ -123,14 +123,15 @@ def main() -> None:
         print(f"sluice --help: median {statistics.median(time_help() for _ in range(5)):.2f} s")
         rig.start()
         client = stack.enter_context(
-            httpx.Client(trust_env=False, headers={"Authorization": f"Bearer {_PROXY_KEY}"})
+            httpx.Client(trust_env=False, headers={"Authorization": f"Bearer {PROXY_KEY}"})
         )
         timers = {
             _SLUICE: through_telegram(rig),
             _WORKER: through_http(client, rig.local.url),
         }
         if options.litellm:
-            timers["LiteLLM's proxy"] = stack.enter_context(litellm(options.litellm, rig, client))
+            url = stack.enter_context(litellm_proxy(options.litellm, rig, client))
+            timers["LiteLLM's proxy"] = through_http(client, url)
         if options.presidio:
             timers["Presidio's analysis"] = stack.enter_context(presidio(options.presidio, rig))
         compare(rig, timers, options.messages)
