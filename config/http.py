@@ -22,7 +22,7 @@ class HttpSettings(Section):
     listen: str = "127.0.0.1:8787"
     """Address and port; `[::1]:8787` for IPv6. Plain HTTP: put a TLS proxy before any but loopback."""
     public_url: str | None = None
-    """Where an admin's browser reaches the front, such as `https://sluice.example.com`. Sign-in links
+    """Where a browser reaches the front, such as `https://sluice.example.com`. Sign-in links
     start with it. Default: the `listen` address."""
     body_megabytes: PositiveFloat = 16
     """The largest body of an API request."""
@@ -31,7 +31,9 @@ class HttpSettings(Section):
     link_minutes: PositiveInt = 10
     """How long a sign-in link works."""
     session_hours: PositiveFloat = 8
-    """How long an admin stays signed in. A restart signs everyone out."""
+    """How long an admin stays signed in to the admin page. A restart ends those sessions."""
+    chat_session_days: PositiveFloat = 30
+    """How long someone stays signed in to the web chat."""
 
     @field_validator("listen")
     @classmethod

@@ -30,6 +30,11 @@ def has_text(key: str) -> bool:
     return name in _catalogue(area)
 
 
+def texts_of(language: Language, area: str) -> dict[str, str]:
+    """A whole file, with its `{values}` left for the reader to fill in."""
+    return {name: texts[language] for name, texts in _catalogue(area).items()}
+
+
 def say(language: Language, key: str, /, **values: object) -> str:
     area, name = key.split(".", 1)
     return _catalogue(area)[name][language].format(**values)

@@ -18,6 +18,7 @@ from pipeline.store.ledger import CLOUD_CALL, Filter
 from pipeline.store.policy import ChatPolicy
 from pipeline.store.store import Store
 from pipeline.store.traces import Step, Trace
+from pipeline.store.turns import Turn
 
 _SHOWN_CALLS = 20
 _NOT_RULES = ("glossary", "encoder", "llm", "vault")
@@ -43,6 +44,25 @@ class Explanations:
         if not found or not trace or (found[0].chat, found[1].user) != (chat, user):
             return self._plain(say(language, "why.nothing_yet"))
         conversation, turn = found
+        summary = self._reasons(language, conversation.vault, turn, trace)
+        calls = await self.store.ledger.search(Filter(kind=CLOUD_CALL, trace=trace.id), _SHOWN_CALLS)
+        sent = [
+            "\n".join([say(language, "why.sent_to", worker=call.worker), *map(_message, call.payload or ())])
+            for call in reversed(calls)
+        ]
+        payloads = self.relay.redact(
+            "\n\n".join(sent) or say(language, "why.nothing_left"), conversation.vault
+        )
+        return Relayed(f"{summary}\n\n{payloads}")
+
+    async def reasons(self, chat: str, user: str, language: Language, trace_id: str) -> Relayed:
+        """Why one turn of this user's got its level and its worker: /why, without what left."""
+        found, trace = await self.store.conversations.find(trace_id), await self.store.traces.get(trace_id)
+        if not found or not trace or (found[0].chat, found[1].user) != (chat, user):
+            return self._plain(say(language, "why.nothing_yet"))
+        return self._reasons(language, found[0].vault, found[1], trace)
+
+    def _reasons(self, language: Language, vault: Vault, turn: Turn, trace: Trace) -> Relayed:
         lines = [say(language, "why.heading", level=trace.level, trace=trace.id)]
         lines.append(say(language, f"why.level_{trace.level}"))
         if trace.local_because not in (None, "level_a"):
@@ -53,16 +73,7 @@ class Explanations:
             )
         lines += _findings(language, turn.findings)
         lines += _workers(language, trace)
-        summary = self.relay.relay("\n".join(lines), conversation.vault)
-        calls = await self.store.ledger.search(Filter(kind=CLOUD_CALL, trace=trace.id), _SHOWN_CALLS)
-        sent = [
-            "\n".join([say(language, "why.sent_to", worker=call.worker), *map(_message, call.payload or ())])
-            for call in reversed(calls)
-        ]
-        payloads = self.relay.redact(
-            "\n\n".join(sent) or say(language, "why.nothing_left"), conversation.vault
-        )
-        return Relayed(f"{summary}\n\n{payloads}")
+        return self.relay.relay("\n".join(lines), vault)
 
     async def check(
         self, chat: str, text: str, language: Language, files: Sequence[ReadFile] = ()

@@ -12,6 +12,7 @@ from pipeline.guard.glossary_edits import STRENGTH, Loss, add_row
 from pipeline.guard.glossary_rows import make_row, refusal
 from pipeline.guard.verdict import SEALED_KINDS, Level
 from pipeline.policy.relay import RelayGate
+from pipeline.store.conversations import WEB_THREAD
 from pipeline.store.reports import FiledReport
 from pipeline.store.store import Store
 
@@ -29,6 +30,7 @@ class Report:
     text: Relayed
     suggestions: tuple[tuple[str, str], ...]
     """Term and glossary kind: the entries that one press would add."""
+    from_web: bool
 
 
 class Reports:
@@ -101,6 +103,7 @@ class Reports:
             wanted,
             text,
             tuple(suggestions[:_SUGGESTIONS]),
+            conversation.thread.startswith(WEB_THREAD),
         )
 
 

@@ -18,6 +18,7 @@ from pipeline.answering.team import Team
 from pipeline.explanations import Explanations
 from pipeline.files.reader import FileReader
 from pipeline.gateway.gateway import Gateway
+from pipeline.guard.background import BackgroundJudge
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.guard import Guard
 from pipeline.guard.judges import Judges, build_judges
@@ -27,6 +28,7 @@ from pipeline.intake.intake import Intake
 from pipeline.intake.repeats import Repeats
 from pipeline.policy.context import Context
 from pipeline.policy.egress import EgressGate
+from pipeline.policy.forecast import Forecaster
 from pipeline.policy.relay import RelayGate
 from pipeline.policy.replies import Replies
 from pipeline.reports import Reports
@@ -60,6 +62,7 @@ class Sluice:
     glossary_editor: GlossaryEditor
     guard: Guard
     relay: RelayGate
+    forecaster: Forecaster
     pools: dict[str, Pool]
     store: Store
     colleagues: Colleagues
@@ -136,6 +139,7 @@ async def open_sluice(
                 glossary_editor,
                 guard,
                 relay,
+                Forecaster(scanner, _guard_for_drafts(guard, judge or judges.encoder, pools), store),
                 dispatcher.pools,
                 store,
                 store.colleagues,
@@ -155,6 +159,13 @@ async def open_guard(settings: Settings) -> AsyncIterator[Guard]:
 async def _judges(settings: Settings, roster: Roster | None) -> Judges:
     llm = settings.judge.llm
     return await build_judges(settings, await build_llm_judge(llm, roster) if llm and roster else None)
+
+
+def _guard_for_drafts(guard: Guard, judge: Judge | None, pools: Sequence[Pool]) -> Guard | None:
+    def is_answering() -> bool:
+        return any(pool.running for pool in pools)
+
+    return Guard(guard.scanner, BackgroundJudge(judge, guard.until_idle, is_answering)) if judge else None
 
 
 async def _scanner(settings: Settings) -> Scanner:

@@ -24,6 +24,11 @@ class Front(ABC):
     name: str
     """Marks its rows in the inbox, and names its own locale file."""
     omitted_commands: Collection[str] = ()
+    stays_in_house: bool = False
+    """No outside service carries its messages, so it may show what was written in the web chat."""
+    has_groups: bool = True
+    edits_only_questions: bool = False
+    """It never lets a user edit what is only a part of a turn."""
 
     @abstractmethod
     def showing_progress(self, context: "Context") -> AbstractAsyncContextManager[ShowProgress]:

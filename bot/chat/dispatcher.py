@@ -48,11 +48,13 @@ class Dispatcher:
         async with self._queues.paused:
             await self._dispatch([entry for row in await self._inbox.waiting() if (entry := self._load(row))])
 
-    async def accept(self, entries: Sequence[Entry], on_wait: Callable[[], None] = lambda: None) -> None:
-        """Returns once they are on disk. An entry whose trace was accepted before is ignored."""
+    async def accept(
+        self, entries: Sequence[Entry], on_wait: Callable[[], None] = lambda: None
+    ) -> list[Entry]:
+        """Returns what the rate limit left of them, once it is on disk. A trace is accepted only once."""
         if not (entries := [screened for entry in entries if (screened := self._screen(entry))]):
-            return
-        for entry in entries:
+            return []
+        for entry in entries if self._front.has_groups else ():
             await self._redirect(entry, on_wait)
         name = self._front.name
         rows = [Received(e.trace, e.incoming.chat, e.received_at, e.incoming.dumps(name)) for e in entries]
@@ -60,6 +62,7 @@ class Dispatcher:
             new = await retry_store(lambda: self._inbox.accept(rows), on_wait)
             firsts = {entry.trace: entry for entry in reversed(entries) if entry.trace in new}
             await self._dispatch([entry for entry in entries if firsts.get(entry.trace) is entry])
+        return list(entries)
 
     async def handle_now(self, entry: Entry) -> None:
         """Skips the queue: for an urgent command, and for a front that takes one message at a time."""

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Literal, Self, cast
 
 from bot.chat.messages import Incoming
+from config.telegram import TelegramSettings
 from config.texts import Language, language_of
 from pipeline.sluice import Sluice
 from pipeline.store.access import Standing
@@ -15,24 +16,44 @@ from pipeline.store.access import Standing
 SHARED_IDS = ("1087968824", "136817688", "777000")
 
 
+def is_operator(user: str) -> bool:
+    """Whoever runs a command on this machine has the database and its key, so counts as an admin."""
+    return user.startswith("cli:")
+
+
+class Admitted:
+    """Who has access, by the settings and by what admins have decided."""
+
+    def __init__(self, settings: TelegramSettings) -> None:
+        self._admins = set(map(str, settings.admins))
+        self._listed = set(map(str, settings.users))
+
+    def includes(self, who: str, standing: Standing | None) -> bool:
+        always = who in self._admins or is_operator(who)
+        listed = who in self._listed and standing != "denied"
+        return who not in SHARED_IDS and (always or listed or standing == "allowed")
+
+
 class Users:
-    def __init__(self, sluice: Sluice, operator: str | None) -> None:
+    def __init__(self, sluice: Sluice) -> None:
         settings = sluice.settings.telegram
         self.admins = [user for user in dict.fromkeys(map(str, settings.admins)) if user not in SHARED_IDS]
         self.on_denied: list[Callable[[str], None]] = []
         """Each is called with the id of a user or group that an admin shuts out."""
+        self.on_signed_out: list[Callable[[str], None]] = []
+        """Each is called with the id of a user who ends all their web sessions."""
+        self.on_forgotten: list[Callable[[str, float], None]] = []
+        """Each is called with a chat that was erased, and the time when that was asked for."""
         self._sluice = sluice
-        self._operator = operator
-        self._listed = set(map(str, settings.users))
+        self._admitted = Admitted(settings)
         self._standings: dict[str, Standing] = {}
         self._preferences: dict[tuple[str, str], str] = {}
         self._titles: dict[str, str] = {}
         self._colleagues: dict[str, tuple[str, str | None, Language]] = {}
 
     @classmethod
-    async def load(cls, sluice: Sluice, operator: str | None = None) -> Self:
-        """The `operator` sits at this machine's terminal, and counts as an admin."""
-        users = cls(sluice, operator)
+    async def load(cls, sluice: Sluice) -> Self:
+        users = cls(sluice)
         users._standings = await sluice.store.access.standings()
         users._preferences = await sluice.store.preferences.everyones()
         for colleague in await sluice.colleagues.everyone():
@@ -42,13 +63,11 @@ class Users:
         return users
 
     def is_admin(self, user: str) -> bool:
-        return user in self.admins or user == self._operator
+        return user in self.admins or is_operator(user)
 
     def admits(self, who: str) -> bool:
         """`who` is a user or a group."""
-        standing = self._standings.get(who)
-        listed = who in self._listed and standing != "denied"
-        return who not in SHARED_IDS and (self.is_admin(who) or listed or standing == "allowed")
+        return self._admitted.includes(who, self._standings.get(who))
 
     def admits_sender(self, incoming: Incoming) -> bool:
         """In a group, both the member and the group need access."""
@@ -94,7 +113,7 @@ class Users:
 
     async def remember(self, incoming: Incoming) -> None:
         """Stores the names by which admins know a chat, and colleagues a person."""
-        if incoming.user == self._operator or incoming.sent_in:
+        if is_operator(incoming.user) or incoming.sent_in:
             return
         title = incoming.name if incoming.private_chat else incoming.title
         if self._titles.get(incoming.chat) != title:

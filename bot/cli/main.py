@@ -27,6 +27,7 @@ def use_utf8() -> None:
 app.command()(serve.start)
 app.command("run")(serve.serve)
 app.command()(serve.chat)
+app.command()(serve.web)
 app.command()(serve.ask)
 app.command()(check.check)
 app.command()(setup.init)

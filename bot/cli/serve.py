@@ -1,11 +1,11 @@
-"""`sluice start`, `run`, `chat` and `ask`: the commands that answer messages."""
+"""`sluice start`, `run`, `chat`, `web` and `ask`: the ways to put a question."""
 
 import sys
 from typing import Annotated
 
 import typer
 
-from bot.cli.common import ConfigOption, operator, run, settings_from
+from bot.cli.common import ConfigOption, fail, operator, run, settings_from
 
 
 def serve(config: ConfigOption = None) -> None:
@@ -16,14 +16,41 @@ def serve(config: ConfigOption = None) -> None:
 
 
 def start(config: ConfigOption = None) -> None:
-    """Run the bot if Telegram or HTTP is set up; else chat here."""
+    """Run the bot if Telegram is set up; else serve the web chat, and chat here."""
     from bot.service import HOW_TO_CONNECT, telegram_token
 
-    if telegram_token() or settings_from(config).http:
+    if telegram_token():
         serve(config)
-    else:
-        typer.echo(f"No Telegram token, so this is a chat in the terminal. {HOW_TO_CONNECT}\n", err=True)
-        chat(config)
+        return
+    from bot.first_run import run_without_telegram
+
+    typer.echo(
+        f"No Telegram token, so you chat in a browser or in this terminal. {HOW_TO_CONNECT}\n", err=True
+    )
+    run(run_without_telegram(settings_from(config), operator()))
+
+
+def web(
+    user: Annotated[
+        str | None,
+        typer.Argument(metavar="USER_ID", help="A Telegram user id. Default: you, in the chat `terminal`."),
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Print a single-use link to the web chat."""
+    from bot.chat.users import Admitted
+    from bot.http.login import issue_web_link, with_served_address
+    from pipeline.store.store import open_store
+
+    async def link() -> str:
+        settings = with_served_address(settings_from(config))
+        async with open_store(settings) as store:
+            standings, admitted = await store.access.standings(), Admitted(settings.telegram)
+            if user is not None and not (user.isdecimal() and admitted.includes(user, standings.get(user))):
+                fail("No user with that id has access. Admit them with /allow or in `telegram.users`.")
+            return await issue_web_link(store, settings, user or operator())
+
+    typer.echo(run(link()))
 
 
 def chat(config: ConfigOption = None) -> None:

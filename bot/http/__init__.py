@@ -1,1 +1,1 @@
-"""The HTTP front: the API, the metrics and the admin page."""
+"""The HTTP front: the API, the metrics, the web chat and the admin page."""

@@ -22,10 +22,12 @@ from bot.http.api.responses import ResponsesWriter, read_responses
 from bot.http.errors import HttpError
 from bot.http.login import http_settings
 from bot.http.middleware import HeadersAndErrors
+from bot.http.web.front import WebFront
+from bot.http.web.routes import web_routes
 from pipeline.sluice import Sluice
 
 
-def build_app(sluice: Sluice, metrics: Metrics, api_key: str | None) -> Starlette:
+def build_app(sluice: Sluice, web: WebFront, metrics: Metrics, api_key: str | None) -> Starlette:
     keyed = Callers(sluice.store.api_keys, api_key, http_settings(sluice.settings).requests_per_minute).only
     models = Models(sluice.pools)
     posted: dict[str, KeyedEndpoint] = {
@@ -44,6 +46,7 @@ def build_app(sluice: Sluice, metrics: Metrics, api_key: str | None) -> Starlett
             Route("/v1/models", keyed(models.every)),
             Route("/v1/models/{name:path}", keyed(models.one)),
             *admin_routes(sluice),
+            *web_routes(web),
         ],
         middleware=[Middleware(HeadersAndErrors)],
         exception_handlers={HTTPException: _no_such_route},

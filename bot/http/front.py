@@ -9,9 +9,11 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
+from bot.chat.users import Users
 from bot.http.api.metrics import Metrics
 from bot.http.app import build_app
-from bot.http.login import http_settings
+from bot.http.login import http_settings, noting_address
+from bot.http.web.front import WebFront, open_web_front
 from config.environment import secret
 from config.http import HttpSettings
 from config.section import ConfigError
@@ -20,21 +22,29 @@ from pipeline.sluice import Sluice
 _GRACE_SECONDS = 2
 
 
-async def serve_http(sluice: Sluice, *, on_ready: Callable[[], None]) -> None:
+async def serve_http(sluice: Sluice, users: Users, *, on_ready: Callable[[], None]) -> None:
     """Until cancelled. Raises ConfigError if the address cannot be used."""
+    with _listen(http_settings(sluice.settings)) as listener, noting_address(sluice.settings):
+        async with open_web_front(sluice, users) as web:
+            await _serve(sluice, web, listener, on_ready)
+
+
+async def _serve(
+    sluice: Sluice, web: WebFront, listener: socket.socket, on_ready: Callable[[], None]
+) -> None:
     metrics = Metrics(sluice)
-    server = _Server(build_app(sluice, metrics, secret("SLUICE_API_KEY")), on_ready)
-    with _listen(http_settings(sluice.settings)) as listener:
-        sluice.observers.append(metrics.observe)
-        serving = asyncio.create_task(server.serve([listener]))
-        try:
-            await asyncio.shield(serving)
-        finally:
-            server.should_exit = True
-            await serving
-            # Requests that were cut off still write their traces, and need the store open.
-            await asyncio.gather(*server.server_state.tasks, return_exceptions=True)
-            sluice.observers.remove(metrics.observe)
+    server = _Server(build_app(sluice, web, metrics, secret("SLUICE_API_KEY")), on_ready)
+    sluice.observers.append(metrics.observe)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        await asyncio.shield(serving)
+    finally:
+        server.should_exit = True
+        web.pages.close()
+        await serving
+        # Requests that were cut off still write their traces, and need the store open.
+        await asyncio.gather(*server.server_state.tasks, return_exceptions=True)
+        sluice.observers.remove(metrics.observe)
 
 
 def _listen(settings: HttpSettings) -> socket.socket:

@@ -19,6 +19,7 @@ from bot.chat.users import Users
 from bot.terminal.screen import CHAT, Screen, open_in_terminal
 from config.settings import Settings
 from config.texts import say
+from pipeline.sluice import Sluice
 
 _ANSWERS = {
     "/yes": ("confirm", "proceed", "send", "general", "fresh", "local", "retry"),
@@ -28,8 +29,13 @@ _BUTTON_NUMBER = re.compile(r"/([1-9][0-9]?)")
 
 
 async def run_chat(settings: Settings, user: str) -> None:
-    async with open_in_terminal(settings) as sluice, asyncio.TaskGroup() as tasks:
-        front, users = TerminalFront(user), await Users.load(sluice, operator=user)
+    async with open_in_terminal(settings) as sluice:
+        await chat_in_terminal(sluice, await Users.load(sluice), user)
+
+
+async def chat_in_terminal(sluice: Sluice, users: Users, user: str) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        front = TerminalFront(user)
         dispatcher = Dispatcher(sluice, users, front, tasks)
         await sluice.store.conversations.end(CHAT, user)
         front.screen.print(say(front.screen.language, "terminal.welcome"), "dim")
@@ -42,6 +48,7 @@ async def run_chat(settings: Settings, user: str) -> None:
 
 class TerminalFront(Front):
     name = "terminal"
+    stays_in_house = True
     # A running bot would not notice access being changed from here, and nothing runs while the prompt waits.
     omitted_commands = ("allow", "deny", "stop", "start")
 

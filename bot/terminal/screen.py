@@ -23,9 +23,13 @@ from pipeline.sluice import Sluice, open_sluice
 CHAT = "terminal"
 
 
+def terminal_language() -> Language:
+    return language_of(os.environ.get("LC_ALL") or os.environ.get("LANG"))
+
+
 class Screen:
     def __init__(self) -> None:
-        self.language: Language = language_of(os.environ.get("LC_ALL") or os.environ.get("LANG"))
+        self.language = terminal_language()
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 
     def print(self, text: str, style: str | None = None) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from pipeline.guard.normalise import Edit, Span, fold, is_spaced_script
-from pipeline.guard.verdict import SEALED_KINDS, Finding, Level
+from pipeline.guard.verdict import SEALED_KINDS, Finding, Kind, Level
 
 
 def merge(text: str, findings: Iterable[Finding]) -> list[Finding]:
@@ -22,7 +22,11 @@ def merge(text: str, findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _unite(text: str, group: list[Finding]) -> Finding:
-    lead = max(group, key=lambda f: (f.kind in SEALED_KINDS, f.level, f.end - f.start, f.confidence))
+    # A password that looks like a phone number is a password: only the latter may ever be shown again.
+    credentials = [each for each in group if each.kind is Kind.SECRET and each.source != "encoder"]
+    lead = max(
+        credentials or group, key=lambda f: (f.kind in SEALED_KINDS, f.level, f.end - f.start, f.confidence)
+    )
     start, end = group[0].start, max(finding.end for finding in group)
     level = Level.A if lead.kind in SEALED_KINDS else lead.level
     return replace(lead, start=start, end=end, value=text[start:end], level=level)

@@ -173,6 +173,17 @@ class Vault:
             entry.value for entry in self._entries.values() if entry.typed and entry.kind is not Kind.AMOUNT
         ]
 
+    def typed_identifiers(self) -> dict[str, str]:
+        """The phones and the ID and account numbers that a user typed, by their placeholders."""
+        secrets = [skeleton(fold(each.value)) for each in self._entries.values() if each.kind is Kind.SECRET]
+        return {
+            placeholder: entry.value
+            for placeholder, entry in self._entries.items()
+            if entry.typed and entry.kind in (Kind.PHONE, Kind.ID, Kind.ACCOUNT)
+            # The same digits may have been given as a password too.
+            if skeleton(fold(entry.value)) not in secrets
+        }
+
     def search(self, haystack: Haystack) -> list[Hit[Entry]]:
         """Every occurrence of every value, overlapping ones too."""
         hits = self._index().search(haystack)

@@ -16,7 +16,7 @@ from pipeline.guard.verdict import Level, Reason, Verdict
 from pipeline.intake.attachments import read_part
 from pipeline.intake.repeats import Asked
 from pipeline.messages import File, Message, Part, ReadFile, Text, Transcript
-from pipeline.policy.context import Context, earlier_turns
+from pipeline.policy.context import Context, earlier_turns, turns_to_build_on
 from pipeline.policy.decision import Facts, ask_would_help, decide, never_leaves
 from pipeline.policy.job import Job, Repeat
 from pipeline.policy.judging import (
@@ -163,17 +163,8 @@ class Intake:
         if request.history is not None:
             return Conversation(request.chat, request.thread)
         conversation = await self._conversations.current(request.chat, request.thread)
-        successors = {turn.trace: turn.replaced_by for turn in conversation.turns if turn.replaced_by}
-        for turn in conversation.turns:
-            while turn.leans_on in successors:
-                turn.leans_on = successors[turn.leans_on]
-        conversation.turns = [
-            turn
-            for turn in conversation.turns
-            if turn.trace != request.trace
-            and not turn.replaced_by
-            and (not turn.private or turn.user == request.user)
-        ]
+        turns = turns_to_build_on(conversation, request.user)
+        conversation.turns = [turn for turn in turns if turn.trace != request.trace]
         return conversation
 
     async def _inherit(self, request: Request, asked: Asked) -> tuple[Request, _Inherited]:

@@ -15,9 +15,22 @@ from pipeline.policy.hand_over import mask_known
 from pipeline.policy.job import Job
 from pipeline.policy.judging import own_words
 from pipeline.prompts import instruction, language_of_question, system_prompt
-from pipeline.store.conversations import Conversations
+from pipeline.store.conversations import Conversation, Conversations
 from pipeline.store.policy import allows, switch_needed_for
 from pipeline.store.turns import MaskedTurn, Turn
+
+
+def turns_to_build_on(conversation: Conversation, asker: str) -> list[Turn]:
+    """Without those that were asked again, or are for another member alone."""
+    successors = {turn.trace: turn.replaced_by for turn in conversation.turns if turn.replaced_by}
+    for turn in conversation.turns:
+        while turn.leans_on in successors:
+            turn.leans_on = successors[turn.leans_on]
+    return [
+        turn
+        for turn in conversation.turns
+        if not turn.replaced_by and (not turn.private or turn.user == asker)
+    ]
 
 
 def earlier_turns(turns: Iterable[Turn], asker: str) -> tuple[EarlierTurn, ...]:

@@ -28,7 +28,8 @@ _NUMBER = re.compile(r"\d+(?:[,.]\d+)*(?: ?[%％])?")
 # A shorter bare number is more often a day or a count than the same amount again.
 _DISTINCT_FROM_LENGTH = 3
 BETWEEN_MESSAGES = "\n\n———\n\n"
-_BETWEEN_PHRASES = re.compile(r"[,;\n，；、]")
+# The commas of 1,250,000 part nothing.
+_BETWEEN_PHRASES = re.compile(r"[;\n，；、]|(?<!\d),|,(?!\d{3}(?!\d))")
 _AROUND_A_PHRASE = " \t\"'“”‘’「」『』。"
 
 

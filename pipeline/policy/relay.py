@@ -63,6 +63,30 @@ class RelayGate:
         """Hides the same as `relay`, and leaves every placeholder as it stands."""
         return Relayed(apply_edits(text, (each.edit for each in self._hidden(text, vault, from_cloud=False))))
 
+    def fillable(self, relayed: str, vault: Vault) -> dict[str, str]:
+        """The identifiers that may be put back into a reply on its asker's own screen. Never a credential."""
+        return {name: value for name, value in vault.typed_identifiers().items() if name in relayed}
+
+    def without_credentials(self, typed: str, vault: Vault) -> str:
+        """A user's own text, to be shown to them again."""
+        edits = [
+            (*hit[:2], hit.item.placeholder)
+            for hit in vault.search(Haystack(typed))
+            if hit.item.kind is Kind.SECRET
+        ]
+        edits += [
+            (each.start, each.end, placeholders.unnumbered(Kind.SECRET))
+            for each in self._scanner.scan(typed)
+            if each.kind is Kind.SECRET
+        ]
+        apart: list[Edit] = []
+        for start, end, placeholder in sorted(edits, key=lambda edit: edit[0]):
+            if apart and start < apart[-1][1]:
+                apart[-1] = (apart[-1][0], max(end, apart[-1][1]), apart[-1][2])
+            else:
+                apart.append((start, end, placeholder))
+        return apply_edits(typed, apart)
+
     def relay_unfinished(self, text: str, vault: Vault, *, from_cloud: bool = False) -> Relayed:
         """As much of a reply as is safe to show, whatever follows."""
         text = self._restored(placeholders.without_unfinished(text), vault)

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from pipeline.store.database import Database
 from pipeline.store.ledger import POLICY, Ledger
+from pipeline.store.web_sessions import end_sessions_of
 
 Standing = Literal["allowed", "denied", "asked"]
 
@@ -22,6 +23,8 @@ class Access:
     async def decide(self, who: str, standing: Literal["allowed", "denied"], *, by: str) -> None:
         def change(connection: sqlite3.Connection) -> None:
             connection.execute("REPLACE INTO access VALUES (?, ?)", (who, standing))
+            if standing == "denied":
+                end_sessions_of(connection, who)
             self._ledger.append(connection, POLICY, {"change": "access", "to": standing}, chat=who, user=by)
 
         await self._database.write(change, durable=True)

@@ -138,6 +138,7 @@ def _drop_waiting(restored: sqlite3.Connection) -> int:
     """What was waiting at the backup may have been answered, confirmed or spent since."""
     restored.execute("UPDATE pending_actions SET state = 'cancelled' WHERE state = 'waiting'")
     restored.execute("DELETE FROM login_links")
+    restored.execute("DELETE FROM web_sessions")
     restored.execute("DELETE FROM meta WHERE name LIKE ?", (f"{DAMAGE_NOTE}%",))
     messages = restored.execute("UPDATE inbox SET body = NULL WHERE body IS NOT NULL").rowcount
     return messages + restored.execute("DELETE FROM outbox").rowcount

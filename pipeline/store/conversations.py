@@ -11,6 +11,8 @@ from pipeline.store.database import Database
 from pipeline.store.turns import Turn, dump_turn, load_turn
 
 _REMEMBERED_TURNS = 50
+WEB_THREAD = "web:"
+"""Begins the name of each thread of the web chat. People pick those from a list, so silence ends none."""
 
 
 @dataclass(repr=False)
@@ -37,7 +39,7 @@ class Conversations:
             row = connection.execute(
                 "SELECT * FROM conversations WHERE chat = ? AND thread = ? AND ended = 0 AND last_at > ? "
                 "ORDER BY last_at DESC LIMIT 1",
-                (chat, thread, time.time() - self._idle_seconds),
+                (chat, thread, 0 if thread.startswith(WEB_THREAD) else time.time() - self._idle_seconds),
             ).fetchone()
             if row is None:
                 return Conversation(chat, thread)

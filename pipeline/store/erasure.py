@@ -14,6 +14,8 @@ _EXPIRING = {
     "inbox": "received_at",
     "outbox": "at",
     "message_turns": "at",
+    "web_messages": "at",
+    "web_files": "at",
     "known_parts": "at",
 }
 
@@ -30,6 +32,8 @@ class Erasure:
             connection.execute("DELETE FROM cases WHERE chat = ?", (chat,))
             connection.execute("DELETE FROM known_parts WHERE chat = ?", (chat,))
             connection.execute("DELETE FROM outbox WHERE origin = ?", (chat,))
+            connection.execute("DELETE FROM web_messages WHERE ? IN (chat, origin)", (chat,))
+            connection.execute("DELETE FROM web_files WHERE chat = ?", (chat,))
             erased = connection.execute("DELETE FROM payloads WHERE chat = ? RETURNING id", (chat,))
             detail = {"payloads": [number for (number,) in erased]}
             self._ledger.append(connection, FORGET, detail, chat=chat, user=by)

@@ -1,26 +1,32 @@
-"""Single-use tokens for the admin page. They live in the database, so that any process can issue one."""
+"""Single-use sign-in tokens. They live in the database, so that any process can issue one."""
 
 import secrets
 import sqlite3
 import time
+from typing import Literal
 
 from pipeline.store.database import Database
 from pipeline.store.ledger import POLICY, Ledger
 
 
 class Logins:
-    def __init__(self, database: Database, ledger: Ledger) -> None:
+    """A token opens only what it was issued for: the admin page, or the web chat."""
+
+    def __init__(
+        self, database: Database, ledger: Ledger, purpose: Literal["sign_in", "web_sign_in"]
+    ) -> None:
+        self._purpose = purpose
         self._database = database
         self._ledger = ledger
 
-    async def issue(self, admin: str, seconds: float) -> str:
+    async def issue(self, user: str, seconds: float) -> str:
         token = secrets.token_urlsafe(32)
 
         def insert(connection: sqlite3.Connection) -> None:
             now = time.time()
             connection.execute("DELETE FROM login_links WHERE expires_at <= ?", (now,))
             connection.execute(
-                "INSERT INTO login_links VALUES (?, ?, ?)", (self._digest(token), admin, now + seconds)
+                "INSERT INTO login_links VALUES (?, ?, ?)", (self._digest(token), user, now + seconds)
             )
 
         await self._database.write(insert)
@@ -35,7 +41,7 @@ class Logins:
         )
 
     async def spend(self, token: str) -> str | None:
-        """The admin it was issued to, whose sign-in goes into the ledger. None if it is spent or too old."""
+        """The user it was issued to, whose sign-in goes into the ledger. None if it is spent or too old."""
 
         def take(connection: sqlite3.Connection) -> str | None:
             row = connection.execute(
@@ -44,10 +50,10 @@ class Logins:
             ).fetchone()
             if row is None:
                 return None
-            self._ledger.append(connection, POLICY, {"change": "sign_in"}, user=row["admin"])
+            self._ledger.append(connection, POLICY, {"change": self._purpose}, user=row["admin"])
             return str(row["admin"])
 
         return await self._database.write(take, durable=True)
 
     def _digest(self, token: str) -> str:
-        return self._database.cipher.digest(f"login {token}".encode(errors="replace"))
+        return self._database.cipher.digest(f"{self._purpose} {token}".encode(errors="replace"))

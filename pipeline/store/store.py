@@ -27,6 +27,9 @@ from pipeline.store.table_rows import TableRows
 from pipeline.store.totals import Totals
 from pipeline.store.traces import Trace, Traces
 from pipeline.store.turns import Turn
+from pipeline.store.web_files import WebFiles
+from pipeline.store.web_messages import WebMessages
+from pipeline.store.web_sessions import WebSessions
 
 
 class Store:
@@ -50,7 +53,11 @@ class Store:
         self.calendar_events = CalendarEvents(database)
         self.pending = PendingRows(database)
         self.reports = FiledReports(database)
-        self.logins = Logins(database, self.ledger)
+        self.logins = Logins(database, self.ledger, "sign_in")
+        self.web_logins = Logins(database, self.ledger, "web_sign_in")
+        self.web_sessions = WebSessions(database)
+        self.web_messages = WebMessages(database)
+        self.web_files = WebFiles(database)
         self.api_keys = ApiKeys(database, self.ledger)
         self.known_parts = KnownParts(database)
         self.erasure = Erasure(database, self.ledger, settings.retention_days)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import httpx
 
+from bot.chat.users import Users
 from bot.http.front import serve_http
 from bot.http.login import issue_link
 from pipeline.request import Request
@@ -108,7 +109,7 @@ class Fronts(AsyncExitStack):
 
     async def serve(self, sluice: Sluice) -> Front:
         address, ready = sluice.settings.http.listen, asyncio.Event()
-        serving = asyncio.create_task(serve_http(sluice, on_ready=ready.set))
+        serving = asyncio.create_task(serve_http(sluice, await Users.load(sluice), on_ready=ready.set))
         await until(lambda: ready.is_set() or serving.done())
         assert ready.is_set(), serving.exception()
         front = Front(sluice, f"http://{address}", serving, self)

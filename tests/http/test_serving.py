@@ -9,6 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from pydantic import ValidationError
 
+from bot.chat.users import Users
 from bot.http.front import serve_http
 from config.http import HttpSettings
 from config.section import ConfigError
@@ -142,7 +143,7 @@ async def test_metrics_cover_every_front_and_name_nobody(front):
 
 async def test_a_taken_port_is_explained(front):
     with pytest.raises(ConfigError, match=r"already in use.*http\.listen"):
-        await serve_http(front.sluice, on_ready=pytest.fail)
+        await serve_http(front.sluice, await Users.load(front.sluice), on_ready=pytest.fail)
 
 
 async def test_stopping_ends_the_work_and_frees_the_port(serve, cloud):

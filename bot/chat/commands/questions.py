@@ -105,7 +105,8 @@ async def _turns_of(context: Context, message: int) -> list[str]:
 async def _forbid_edit(context: Context) -> None:
     """For a message that is only part of its turn. Asked again alone, it would be judged without the rest."""
     incoming = context.incoming
-    await context.users.set_preference(incoming.user, f"no_edit:{incoming.chat}", context.entry.trace)
+    if not context.front.edits_only_questions:
+        await context.users.set_preference(incoming.user, f"no_edit:{incoming.chat}", context.entry.trace)
 
 
 def _request(context: Context) -> Request:

@@ -51,7 +51,8 @@ async def reports(context: Context) -> list[Reply]:
 
 async def settle(context: Context) -> list[Reply]:
     choice, _, trace = context.incoming.text.partition(":")
-    if (found := await context.sluice.reports.get(trace)) is None:
+    found = await context.sluice.reports.get(trace)
+    if found is None or (found.from_web and not context.front.stays_in_house):
         return context.rewrite("report_gone")
     if choice == "case":
         await context.sluice.reports.to_case(trace, by=context.incoming.user)
@@ -104,6 +105,8 @@ def _suggestions(report: Report) -> dict[str, tuple[str, str]]:
 
 
 async def _card(context: Context, to: Reply, translator: Translator, report: Report) -> Reply:
+    if report.from_web and not context.front.stays_in_house:
+        return replace(to, replaces=None, text=translator.say("report_from_web"))
     translator = await context.with_vault(translator, report.trace)
     excerpt = report.text[:_EXCERPT_CHARACTERS] + ("…" if len(report.text) > _EXCERPT_CHARACTERS else "")
     text = translator.say(

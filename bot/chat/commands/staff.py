@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.chat.context import Context
 from bot.chat.messages import Button, Reply
 from bot.chat.translator import Verbatim
+from bot.http.login import issue_web_link
 from config.texts import LANGUAGES
 from pipeline.guard.verdict import Level
 
@@ -28,7 +29,24 @@ async def forget(context: Context) -> list[Reply]:
     # Replies that are still in the outbox are erased too, so they first get a chance to arrive.
     await context.front.flush(context.incoming.chat)
     await context.store.erasure.forget(context.incoming.chat, by=context.incoming.user)
+    for listener in context.users.on_forgotten:
+        listener(context.incoming.chat, context.entry.received_at)
     return context.reply("forgotten")
+
+
+async def web(context: Context) -> list[Reply]:
+    user, settings = context.incoming.user, context.sluice.settings
+    if context.incoming.text.lower() == "off":
+        await context.store.web_sessions.close_all(user)
+        for listener in context.users.on_signed_out:
+            listener(user)
+        return context.reply("web_signed_out")
+    if settings.http is None:
+        return context.reply("web_off")
+    link = Verbatim(await issue_web_link(context.store, settings, user))
+    return context.reply_privately(
+        context.translator.say("web", link=link, minutes=settings.http.link_minutes)
+    )
 
 
 async def local(context: Context) -> list[Reply]:

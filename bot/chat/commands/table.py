@@ -47,6 +47,7 @@ COMMANDS = {
     "why": Route(staff.why),
     "check": Route(questions.check),
     "status": Route(staff.status),
+    "web": Route(staff.web),
     "model": Route(staff.model),
     "team": Route(questions.ask),
     "compare": Route(questions.ask),

@@ -1,6 +1,5 @@
 """Signing in and out, and the session and CSRF checks in front of every page."""
 
-import hmac
 from collections.abc import Awaitable, Callable
 
 from starlette.exceptions import HTTPException
@@ -12,6 +11,7 @@ from bot.http.admin.sessions import Sessions
 from bot.http.errors import HttpError
 from bot.http.incoming import Endpoint, with_body_limit
 from bot.http.login import http_settings
+from bot.http.protection import comes_from_another_site, is_csrf_token, set_session_cookie
 from pipeline.sluice import Sluice
 from pipeline.store.database import StoreUnavailable
 
@@ -52,19 +52,14 @@ class Auth:
         return await render_template(request, "login", token=token)
 
     async def sign_in(self, request: Request) -> Response:
+        if comes_from_another_site(request):
+            raise PageError(403, "stale_form")
         async with with_body_limit(request, FORM_BYTES).form(max_files=0) as form:
             admin = await self._logins.spend(str(form.get("token", "")))
         if admin is None:
             raise PageError(401, "link_spent")
         response = RedirectResponse("/admin", 303)
-        response.set_cookie(
-            _COOKIE,
-            self._sessions.open(admin),
-            path="/admin",
-            secure=self._settings.root_url.startswith("https:"),
-            httponly=True,
-            samesite="strict",
-        )
+        set_session_cookie(response, self._settings, _COOKIE, self._sessions.open(admin), path="/admin")
         return response
 
     async def sign_out(self, request: PageRequest) -> Response:
@@ -82,8 +77,7 @@ class Auth:
                 raise PageError(401, "signed_out")
             async with with_body_limit(request, most_bytes).form(max_files=1) as form:
                 signed_in = PageRequest(self._sluice, request, session, form)
-                token = signed_in.value("csrf").encode(errors="replace")
-                if request.method == "POST" and not hmac.compare_digest(token, session.csrf.encode()):
+                if request.method == "POST" and not is_csrf_token(signed_in.value("csrf"), session.csrf):
                     raise PageError(403, "stale_form")
                 return await page(signed_in)
 

@@ -1,11 +1,14 @@
 """Records the present format, after a new migration: pytest tests/store/formats/record.py"""
 
 import math
+import time
 
+from bot.http.web.messages import WebMessage
 from pipeline.guard.verdict import Level
 from pipeline.messages import ToolCall
 from pipeline.store.api_keys import KeyLimits
 from pipeline.store.backup import back_up
+from pipeline.store.web_messages import Changes, MessageRow
 from tests.fakes.model import Reply
 from tests.store.formats.use import FOLDER, KEY, open_ageless_bot
 from tests.telegram.harness import ADMIN, ANNA, BEN, GROUP, STRANGER, eventually, keys
@@ -22,6 +25,11 @@ async def test_every_table_gets_rows(start, local, cloud, monkeypatch):
         await bot.ask(BEN, "/local")
         await bot.ask(BEN, "/timezone Asia/Taipei")
         await store.logins.issue(str(ADMIN), 600)
+        await store.web_sessions.open(str(ANNA), 600)
+        await store.web_files.add(str(ANNA), str(ANNA), "web:recorded", b"an upload")
+        body = WebMessage("user", "asked in a browser").dumps()
+        row = MessageRow(-1, str(ANNA), str(ANNA), str(ANNA), "web:recorded", time.time(), 0, "asked", body)
+        await store.web_messages.apply(Changes([row]), answered="")
         await store.api_keys.add("editor", KeyLimits(60, 1, 20), by=str(ADMIN))
         await store.known_parts.put("key:editor", {b"a part": True})
 
