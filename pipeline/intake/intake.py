@@ -1,6 +1,5 @@
 """Turns a request into a job: reads it, judges it in its context, and has its zone decided."""
 
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,12 +10,11 @@ from pipeline.events import Event
 from pipeline.files.reader import FileReader
 from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
-from pipeline.guard.normalise import fold
 from pipeline.guard.verdict import Level, Reason, Verdict
 from pipeline.intake.attachments import read_part
 from pipeline.intake.repeats import Asked
 from pipeline.messages import File, Message, Part, ReadFile, Text, Transcript
-from pipeline.policy.context import Context, earlier_turns, turns_to_build_on
+from pipeline.policy.context import Context, earlier_turns, reached_back_to, turns_to_build_on
 from pipeline.policy.decision import Facts, ask_would_help, decide, never_leaves
 from pipeline.policy.job import Job, Repeat
 from pipeline.policy.judging import (
@@ -34,12 +32,8 @@ from pipeline.store.conversations import Conversation
 from pipeline.store.store import Store
 from pipeline.store.traces import Trace
 from pipeline.store.turns import Turn
-from pipeline.text import HAN_RANGE, ends_of
 
 _LISTED_FINDINGS = 50
-_REQUEST_LENGTH = 80
-# A word of four letters or more, or any two Chinese characters.
-_KEY_WORD = re.compile(rf"[a-z]{{4,}}|(?=([{HAN_RANGE}]{{2}}))")
 
 
 @dataclass(frozen=True, repr=False)
@@ -204,29 +198,8 @@ class Intake:
         if not (last := next(reversed(own or conversation.turns), None)):
             return None
         if own and all(isinstance(part, Text) for part in typed.parts):
-            return _reached_back_to(typed, own).trace if verdict.leans else None
+            return reached_back_to(typed, own).trace if verdict.leans else None
         return last.trace if await leans_on(self._guard, typed, last.typed) else None
-
-
-def _reached_back_to(message: Message, turns: list[Turn]) -> Turn:
-    """The last turn, unless the message picks up a word that only an older request has.
-
-    "Make that reminder firmer" can follow an unrelated question. A harmless last turn goes along anyway, so
-    the older turn is taken where it is the private one, or where the last was only a tool's.
-    """
-    *older, last = turns
-    if last.sensitive and not last.masked and not last.private:
-        return last
-    words = _key_words(own_words(message)) - _key_words(f"{last.typed.content}\n{last.answer or ''}")
-    for turn in reversed(older):
-        matters = last.private or turn.local_only or turn.sensitive
-        if matters and words & _key_words(ends_of(own_words(turn.typed), _REQUEST_LENGTH)):
-            return turn
-    return last
-
-
-def _key_words(text: str) -> set[str]:
-    return {match[1] or match[0] for match in _KEY_WORD.finditer(fold(text))}
 
 
 def _latest_form(trace: str | None, conversation: Conversation) -> str | None:

@@ -1,5 +1,6 @@
 """Gives a job the history and the system prompt that its decision allows."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -7,6 +8,7 @@ from datetime import datetime
 from config.settings import Settings
 from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
+from pipeline.guard.normalise import fold
 from pipeline.guard.verdict import SEALED_KINDS, Level, Verdict
 from pipeline.messages import Message
 from pipeline.policy.decision import EarlierTurn, Facts, decide
@@ -18,6 +20,11 @@ from pipeline.prompts import instruction, language_of_question, system_prompt
 from pipeline.store.conversations import Conversation, Conversations
 from pipeline.store.policy import allows, switch_needed_for
 from pipeline.store.turns import MaskedTurn, Turn
+from pipeline.text import HAN_RANGE, ends_of
+
+_REQUEST_LENGTH = 80
+# A word of four letters or more, or any two Chinese characters.
+_KEY_WORD = re.compile(rf"[a-z]{{4,}}|(?=([{HAN_RANGE}]{{2}}))")
 
 
 def turns_to_build_on(conversation: Conversation, asker: str) -> list[Turn]:
@@ -31,6 +38,27 @@ def turns_to_build_on(conversation: Conversation, asker: str) -> list[Turn]:
         for turn in conversation.turns
         if not turn.replaced_by and (not turn.private or turn.user == asker)
     ]
+
+
+def reached_back_to(message: Message, turns: list[Turn]) -> Turn:
+    """The last turn, unless the message picks up a word that only an older request has.
+
+    "Make that reminder firmer" can follow an unrelated question. A harmless last turn goes along anyway, so
+    the older turn is taken where it is the private one, or where the last was only a tool's.
+    """
+    *older, last = turns
+    if last.sensitive and not last.masked and not last.private:
+        return last
+    words = _key_words(own_words(message)) - _key_words(f"{last.typed.content}\n{last.answer or ''}")
+    for turn in reversed(older):
+        matters = last.private or turn.local_only or turn.sensitive
+        if matters and words & _key_words(ends_of(own_words(turn.typed), _REQUEST_LENGTH)):
+            return turn
+    return last
+
+
+def _key_words(text: str) -> set[str]:
+    return {match[1] or match[0] for match in _KEY_WORD.finditer(fold(text))}
 
 
 def earlier_turns(turns: Iterable[Turn], asker: str) -> tuple[EarlierTurn, ...]:

@@ -11,7 +11,7 @@ from pipeline.guard.scanner import Scanner
 from pipeline.guard.spans import merge
 from pipeline.guard.verdict import Finding, Level, Verdict
 from pipeline.messages import Message
-from pipeline.policy.context import earlier_turns, turns_to_build_on
+from pipeline.policy.context import earlier_turns, reached_back_to, turns_to_build_on
 from pipeline.policy.decision import Decision, Facts, decide
 from pipeline.policy.hand_over import prepare, preview_of, words_to_hide
 from pipeline.policy.judging import previous_text, with_findings
@@ -70,18 +70,21 @@ class Forecaster:
 
         previous = previous_text([turn.typed for turn in conversation.turns])
         verdict = with_findings(await self.guard.judge(text, previous), known)
+        leaned_on = (
+            reached_back_to(Message("user", text), conversation.turns) if last and verdict.leans else None
+        )
         facts = Facts(
             policy.switch,
             verdict.level,
             verdict.doubt,
             verdict.reasons,
             earlier_turns(conversation.turns, user),
-            last.trace if last and verdict.leans else None,
+            leaned_on.trace if leaned_on else None,
             closure,
         )
         decision = decide(facts)
         if decision.zone != "mask":
-            continues = last.masked if last and verdict.leans and decision.zone == "cloud" else None
+            continues = leaned_on.masked if leaned_on and decision.zone == "cloud" else None
             amounts = verdict.amounts if continues and continues.hides_amounts else ()
             yield _forecast(merge(text, [*verdict.findings, *amounts]), decision, verdict, policy)
             return
