@@ -1,11 +1,13 @@
 """How the glossary and the rules scale: load time, memory and scan time.
 
-python -m benchmarks.glossary [terms|texts|threads]
+python -m benchmarks.glossary [terms|imports|texts|threads]
 """
 
+import csv
 import multiprocessing
 import random
 import resource
+import subprocess
 import sys
 import tempfile
 import threading
@@ -15,6 +17,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from string import ascii_lowercase
+
+import openpyxl
 
 from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary
@@ -103,6 +107,37 @@ def terms() -> None:
             print(f"| {path.suffix[1:]} | {count * names_a_row:,} | {pool.submit(measure, path).result()} |")
 
 
+def crm_export(count: int) -> Iterator[list[object]]:
+    """Six columns. Every firm has a legal name, and so short forms."""
+    yield ["Record ID", "Company name", "Company owner", "Phone Number", "City", "Industry"]
+    for number, row in enumerate(invented_rows(count, 1)):
+        name = row.term + (" Trading Pte. Ltd." if row.term.isascii() else "工業股份有限公司")
+        yield [number, name, f"Owner {number % 50}", f"+65 6{number:07}", "Singapore", "Food"]
+
+
+def imports(count: int = 100_000) -> None:
+    """The whole command, with its start-up; then what the running bot takes to load the result."""
+    print(f"| {count:,} rows | The command, s | Loading the result, s | Scan, ms |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as name:
+        folder, book = Path(name), openpyxl.Workbook(write_only=True)
+        (folder / "sluice.toml").write_text('state_dir = "db"\nkey_file = "key"\nglossary = "glossary.csv"\n')
+        with (folder / "crm.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(crm_export(count))
+        sheet = book.create_sheet()
+        for line in crm_export(count):
+            sheet.append(line)
+        book.save(folder / "crm.xlsx")
+        for export in ("crm.csv", "crm.xlsx"):
+            (folder / "glossary.csv").write_text("term,kind,aliases\n")
+            options = ["--kind=customer", "--column=Company name", "--yes", f"--config={folder}/sluice.toml"]
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            command = [sys.executable, "-m", "bot", "glossary", "import", str(folder / export), *options]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+            load, _, scan = measure(folder / "glossary.csv").split(" | ")
+            print(f"| {export} | {spent:.1f} | {load} | {scan} |", flush=True)
+
+
 def texts() -> None:
     print(f"| Text | {LENGTHS[0]:,} characters, ms | {LENGTHS[1]:,}, ms | Ratio |\n|---|--:|--:|--:|")
     scanner = Scanner(GuardSettings(), Glossary(None))
@@ -131,7 +166,7 @@ def threads() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"terms": terms, "texts": texts, "threads": threads}
+    parts = {"terms": terms, "imports": imports, "texts": texts, "threads": threads}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for part in sys.argv[1:] or parts:

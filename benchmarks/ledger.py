@@ -1,6 +1,6 @@
 """Times the commands, the admin pages and expiry on a small and a large ledger, with as many traces.
 
-python -m benchmarks.ledger [ROWS ROWS]
+python -m benchmarks.ledger [--pages] [ROWS ROWS]
 """
 
 import argparse
@@ -43,11 +43,13 @@ PAGES = (
     "/chats",
     "/glossary",
     "/reports",
+    "/audit",
     "/ledger",
     "/ledger/entry?id=1",
     f"/ledger?user={RARE}&kind=cloud_call",
     f"/ledger?worker={RARE}",
     f"/ledger?until={MIDWAY}",
+    f"/ledger?since={MIDWAY}",
 )
 # A child's rusage counts its parent's memory too; its own high-water mark does not.
 _REPORTING_MEMORY = (
@@ -103,11 +105,32 @@ def admin_pages(rig: Rig) -> Iterator[Figure]:
         for path in PAGES:
             yield Figure(f"GET /admin{path}", timed(partial(web.get, f"/admin{path}"), runs=3))
         yield Figure("one press of Search", timed(partial(web.post, "/admin/ledger/search", data=form), 3))
+        for person in (f"Employee {CHATS[7]}", "Employee"):
+            search = partial(web.post, "/admin/ledger/search", data={"csrf": form["csrf"], "person": person})
+            yield Figure(f"the ledger of {person}", timed(search, 3))
+        yield from audit_page(rig, web, form["csrf"])
         with ThreadPoolExecutor(1) as admin:
             verifying = admin.submit(timed, partial(web.post, "/admin/ledger/verify", data=form))
             meanwhile = answer_seconds(rig, USERS[-1])
         yield Figure("Verify; the bot's peak memory", verifying.result(), rig.megabytes("VmHWM"))
         yield Figure("a message during Verify", meanwhile)
+
+
+def audit_page(rig: Rig, web: httpx.Client, csrf: str) -> Iterator[Figure]:
+    started, pages, answers, counts = time.monotonic(), [], [], set()
+    page = web.post("/admin/audit", data={"csrf": csrf})
+    while progress := re.search(r'<progress max="\d+" value="(\d+)"', page.text):
+        counts.add(progress[1])
+        answers.append(answer_seconds(rig, USERS[-10 - len(answers) % 100]))
+        time.sleep(2)
+        page = web.get("/admin/audit")
+        pages.append(page.elapsed.total_seconds())
+    assert 'id="result"' in page.text and "partial" not in page.text
+    yield Figure(f"the audit, with {len(counts)} figures of progress", time.monotonic() - started)
+    if pages:
+        yield Figure("its page meanwhile", median(pages))
+        yield Figure("a message during the audit", median(answers))
+        yield Figure("the slowest of those", max(answers))
 
 
 def answer_seconds(rig: Rig, user: int) -> float:
@@ -150,24 +173,28 @@ async def filled(settings: Settings, rows: int) -> None:
     print(f"{rows:,} rows take {store.database.file.stat().st_size / 1e6:,.0f} MB.", flush=True)
 
 
-def measure(rows: int) -> Iterator[Figure]:
+def measure(rows: int, pages_only: bool) -> Iterator[Figure]:
     with open_rig(tables=f'[http]\nlisten = "{free_address()}"') as rig:
         settings = load_settings(rig.config)
         asyncio.run(filled(settings, rows))
-        yield from (audit(rig, options) for options in (*LISTINGS, *WHOLE_READS))
+        commands = (WHOLE_READS[0], "verify") if pages_only else (*LISTINGS, *WHOLE_READS)
+        yield from (audit(rig, options) for options in commands)
         rig.start()
         yield from in_telegram(rig)
         yield from admin_pages(rig)
         rig.stop()
-        yield from asyncio.run(erasing(settings))
+        if not pages_only:
+            yield from asyncio.run(erasing(settings))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("rows", type=int, nargs="*", default=[100_000, 1_000_000])
+    parser.add_argument("--pages", action="store_true", help="leave out the listings, exports and expiry")
     first: dict[str, float] = {}
-    for rows in parser.parse_args().rows:
-        for figure in measure(rows):
+    arguments = parser.parse_args()
+    for rows in arguments.rows:
+        for figure in measure(rows, arguments.pages):
             growth = figure.seconds / first.setdefault(figure.title, figure.seconds)
             print(f"  {figure.title:62}{figure!s:>20}{growth:6.1f}x", flush=True)
 

@@ -44,7 +44,11 @@ async def fill(store: Store, rows: int) -> None:
     with patch.object(ledger, "time", clock):
         for first in range(0, rows, _BATCH):
             await store.database.write(partial(add, range(first, min(first + _BATCH, rows))))
+    started = time.process_time()
     await store.totals.recount_if_needed()
+    print(
+        f"Counting the totals, as after an upgrade, took {time.process_time() - started:.1f} s.", flush=True
+    )
     for chat in CHATS:
         await store.policy.name_chat(chat, f"Employee {chat}")
         await store.budget.settle(await store.budget.reserve(chat, chat, 0), 0.002 * rows / len(CHATS), 420)

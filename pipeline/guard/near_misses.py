@@ -94,7 +94,7 @@ class _Index:
         patterns = []
         for row in terms.rows:
             names = row.names if row.kind != "allow" else ()
-            for name in (*names, *(form for name in names for form in short_forms(name))):
+            for name in (*names, *(form for each in names for form in short_forms(each))):
                 letters = simplified(skeleton(fold(name)))
                 if len(letters) < (_SHORTEST if letters.isascii() else 3) or skeleton(name).isdigit():
                     continue

@@ -18,6 +18,7 @@ _COMMON_CHARACTER = 20_000
 _PERSON_OR_FIRM_TAGS = ("nr", "nt")
 _NAME_TAGS = (*_PERSON_OR_FIRM_TAGS, "nz")
 _PLACE_TAG = "ns"
+_CITY_TAGS = (_PLACE_TAG, "nr")
 _BRITISH = ((r"our(?=s?$)", "or"), (r"re(?=s?$)", "er"), (r"is(?=e|ation)", "iz"))
 
 
@@ -41,11 +42,11 @@ def chinese_words(folded: str) -> list[str]:
     return list(_jieba().cut(folded, False))
 
 
-@lru_cache(maxsize=100_000)
 def is_chinese_place(word: str) -> bool:
     """Jieba tags many rare trade names as places, so a rare one must be a city or a county."""
-    is_common = _tag(word) == _PLACE_TAG and _jieba().suggest_freq(word) >= _COMMON_IN_CHINESE
-    return is_common or any(_tag(word + unit) in (_PLACE_TAG, "nr") for unit in "市县")
+    if _tag(word) == _PLACE_TAG and _jieba().suggest_freq(word) >= _COMMON_IN_CHINESE:
+        return True
+    return _tag(word + "市") in _CITY_TAGS or _tag(word + "县") in _CITY_TAGS
 
 
 def is_common_in_chinese(word: str) -> bool:
@@ -88,7 +89,7 @@ def _jieba() -> Any:
 
 def _tag(word: str) -> str | None:
     """None unless the dictionary holds the word."""
-    tagged = _jieba().tag(word, False)
+    tagged = _jieba().tag(word, False) if _jieba().has_word(word) else ()
     return str(tagged[0][1]) if len(tagged) == 1 else None
 
 

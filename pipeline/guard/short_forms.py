@@ -33,6 +33,7 @@ _JOINERS = frozenset({"and", "&", "private", "public"})
 _GROUP_WORDS = _JOINERS | {"group", "holding", "holdings", "international"}
 _BRACKETED = re.compile(r"[(（][^()（）]*[)）]")
 _WORD = re.compile(r"[^\W_]+")
+_LATIN_NAME = re.compile("[A-Za-z0-9]{3,}")
 _CHINESE_LEGAL_FORM = re.compile(
     "(?:集团|控股)*(?:股份)?(?:有限)?(?:责任)?公司|(?:集团|企业社|商行|事务所|工作室|合伙企业|株式会社|有限会社)$"
 )
@@ -103,6 +104,7 @@ def _cut_latin(name: str) -> Iterator[ShortForm]:
         yield ShortForm(words[0], False)
 
 
+@lru_cache(maxsize=1000)
 def _is_legal_form(word: str) -> bool:
     plain = word.lower().replace(".", "").replace("/", "")
     if plain in _ALSO_WORDS:
@@ -133,7 +135,7 @@ def _cut_chinese(name: str) -> Iterator[ShortForm]:
     for size in (4, 3, 2) if (end - own) % 2 else (4, 2):
         if own + size < end and HAN.match(name, own + size - 1):
             yield ShortForm(name[own : own + size], own == start and size == 4)
-    if (latin := _WORD.match(HAN.sub(" ", name[own:end]) if name[own].isascii() else "")) and latin.end() > 2:
+    if latin := _LATIN_NAME.match(name, own, end):
         yield ShortForm(latin[0], False)
 
 

@@ -33,7 +33,8 @@ _PROBE = 32
 
 
 def skeleton(folded: str) -> str:
-    return folded if folded.isalnum() else _GAP.sub("", folded)
+    letters = folded.replace(" ", "")  # Most names have no other gap.
+    return letters if letters.isalnum() else _GAP.sub("", letters)
 
 
 def _gaps(folded: str) -> dict[int, str]:
@@ -107,7 +108,7 @@ class TermIndex(Generic[Item]):
             elif folded:
                 self._only_symbols.append((folded, item))
         self._order = sorted(range(len(self._skeletons)), key=self._skeletons.__getitem__)
-        self._skeletons.sort()
+        self._skeletons = [self._skeletons[place] for place in self._order]
         self._longest = max(map(len, self._skeletons), default=0)
         self._automaton = AhoCorasick(
             self._skeletons, store_patterns=False, implementation=Implementation.ContiguousNFA

@@ -1,6 +1,7 @@
 """Asks before an edit of the glossary removes protection."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from starlette.responses import Response
 
@@ -27,7 +28,7 @@ async def confirming(
         return await request.render("confirm_edit", 409, edit=waiting)
     if unread and request.session.notice:
         warning = request.text("columns_unread", titles=", ".join(unread))
-        request.notify(request.session.notice.text, lines=[warning], undoes=request.session.notice.undoes)
+        request.session.notice = replace(request.session.notice, lines=[warning])
     return response
 
 

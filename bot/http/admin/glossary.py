@@ -12,6 +12,7 @@ from starlette.responses import Response
 from bot.http.admin.confirmation import confirming
 from bot.http.admin.ledger_wording import explain
 from bot.http.admin.page import PageRequest, Paging, url
+from bot.http.admin.sessions import Notice
 from pipeline.admin.glossary_editor import Action, can_undo
 from pipeline.guard.glossary_edits import Edit, Loss, add_row, change_row, replace_file
 from pipeline.guard.glossary_file import CsvFile, format_of
@@ -138,7 +139,11 @@ async def apply(
         editor, admin = request.sluice.glossary_editor, request.session.admin
         _, number = await editor.apply(action, edit, by=admin, accepted=accepted, **detail)
         if number and (entry := await request.sluice.store.ledger.get(number)):
-            request.notify(explain(entry, request.language), undoes=number if can_undo(entry) else None)
+            request.session.notice = Notice(
+                explain(entry, request.language),
+                undoes=number if can_undo(entry) else None,
+                weakens=bool(entry.detail["weakened"]),
+            )
         else:
             request.flash("glossary_same")
         return request.redirect("/glossary", anchor=anchor, **place)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from bisect import bisect_right
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -47,6 +48,14 @@ async def stream(
     return StreamingResponse(export.chunks(wanted, about), 200, headers, _MEDIA_TYPES[form])
 
 
+def _one_step_of(wanted: Filter) -> Filter:
+    """An audit may list a million ids, newest first, and each step needs only its own."""
+    if wanted.ids is None or wanted.before_id is None:
+        return wanted
+    start = bisect_right(wanted.ids, -wanted.before_id, key=lambda number: -number)
+    return replace(wanted, ids=wanted.ids[start : start + _STEP_ENTRIES])
+
+
 @dataclass(repr=False)
 class _Export:
     request: PageRequest
@@ -59,7 +68,7 @@ class _Export:
     async def chunks(self, wanted: Filter, about: Mapping[str, object]) -> AsyncIterator[bytes]:
         store = self.request.sluice.store
         while True:
-            chunk, last = await store.ledger.scan(wanted, self._step)
+            chunk, last = await store.ledger.scan(_one_step_of(wanted), self._step)
             if last is None:
                 break
             wanted = replace(wanted, before_id=last)

@@ -94,11 +94,8 @@ class PageRequest:
             raise PageError(404, "search_expired")
         return self.session.searches.get(name, "")
 
-    def notify(self, text: str, *, lines: Sequence[str] = (), undoes: int | None = None) -> None:
-        """Shows a notice once, on the next page."""
-        self.session.notice = Notice(text, True, lines, undoes)
-
     def flash(self, name: str, /, *, good: bool = True, **values: object) -> None:
+        """Shows a notice once, on the next page."""
         self.session.notice = Notice(self.text(name, **values), good)
 
     def flash_problems(self, error: GlossaryError) -> None:

@@ -30,6 +30,8 @@ class Notice:
     """Problems or warnings."""
     undoes: int | None = None
     """The ledger's row for a change that can be undone."""
+    weakens: bool = False
+    """The change took protection away, so it is not shown as good news."""
 
 
 @dataclass(repr=False)
