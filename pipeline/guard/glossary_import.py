@@ -1,5 +1,6 @@
 """Reads names from chosen columns of any table, such as a CRM's export."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from pipeline.guard.ordinary_words import is_ordinary
 from pipeline.guard.tables import Table
 
 _BETWEEN_NAMES = re.compile("[|｜、;；]")
+_ENTITY = re.compile(r"&#?\w+;|&nbsp")
+_TAG = re.compile(r"</?[a-z]+(?: [^<>]*)?/?>", re.IGNORECASE)
 _NO_VALUE = frozenset({"n/a", "#n/a", "na", "nan", "null", "none", "(none)", "(blank)", "(no value)", "无"})
 """What exports and spreadsheets write in a cell that has no value."""
 
@@ -104,7 +107,9 @@ def everyday_words(rows: Iterable[Row]) -> list[str]:
 
 
 def _rows_in(cell: str, kind: TermKind) -> Iterator[Row]:
-    for name in _BETWEEN_NAMES.split(cell):
+    # A web CRM may export a name as its page holds it: Fenwright &amp; Sons.
+    plain = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub(" ", cell))
+    for name in _BETWEEN_NAMES.split(plain):
         if name.strip().lower().replace("無", "无") in _NO_VALUE or not (has_letter(name) or "??" in name):
             continue
         # A line break may wrap one name or part two, so both readings are protected.

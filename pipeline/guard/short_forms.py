@@ -26,6 +26,9 @@ _LEGAL_FORMS = frozenset(
     """ltd limited inc incorporated corp corporation co company llc llp lp plc pte pty pvt sdn bhd berhad tbk
     gmbh ag kg se sa sas sarl srl spa sl bv nv ab as oy oyj aps kk jsc ltda""".split()  # noqa: SIM905
 )
+_LAST_WORDS = frozenset(
+    form + dot for form in ("ltd", "limited", "inc", "llc", "gmbh", "bhd") for dot in ("", ".")
+)
 _ALSO_WORDS = frozenset({"spa", "as", "se", "ab", "sa", "ag"})
 """These end a legal name only in capitals or with dots: Harbour Spa is not Harbour S.p.A."""
 _JOINERS = frozenset({"and", "&", "private", "public"})
@@ -33,6 +36,7 @@ _JOINERS = frozenset({"and", "&", "private", "public"})
 _GROUP_WORDS = _JOINERS | {"group", "holding", "holdings", "international"}
 _BRACKETED = re.compile(r"[(（][^()（）]*[)）]")
 _WORD = re.compile(r"[^\W_]+")
+_LATIN_WORDS = re.compile(r"[A-Za-z0-9][A-Za-z0-9.&'-]*(?:[ ,]+[A-Za-z0-9.&'-]+)+")
 _LATIN_NAME = re.compile("[A-Za-z0-9]{3,}")
 _CHINESE_LEGAL_FORM = re.compile(
     "(?:集团|控股)*(?:股份)?(?:有限)?(?:责任)?公司|(?:集团|企业社|商行|事务所|工作室|合伙企业|株式会社|有限会社)$"
@@ -78,13 +82,20 @@ class ShortForms:
 
 
 def _cut(name: str) -> Iterable[ShortForm]:
-    if not name.isascii() and HAN.search(name):
-        return _cut_chinese(name)
-    return _cut_latin(name)
+    if name.isascii() or not HAN.search(name):
+        return _cut_latin(name)
+    # A cell often holds a firm's name in both languages.
+    if (latin := _LATIN_WORDS.search(name)) and (forms := list(_cut_latin(latin[0]))):
+        return [*forms, *_cut_chinese(name.replace(latin[0], "").strip(" /-,，"))]
+    return _cut_chinese(name)
 
 
 def _cut_latin(name: str) -> Iterator[ShortForm]:
     words = (_BRACKETED.sub(" ", name) if ")" in name else name).replace(",", " ").split()
+    # A branch or a note may follow the legal form.
+    del words[
+        next((at + 1 for at, word in enumerate(words) if at and word.lower() in _LAST_WORDS), len(words)) :
+    ]
     length = len(words)
     while len(words) > 1 and (
         _is_legal_form(words[-1]) or (len(words) < length and words[-1].lower() in _JOINERS)

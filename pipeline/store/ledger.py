@@ -15,6 +15,7 @@ from pipeline.store.database import Database, sql_where
 T = TypeVar("T")
 CLOUD_CALL, POLICY, FORGET, EXPIRY = "cloud_call", "policy", "forget", "expiry"
 CHAINED_COLUMNS = "id, at, kind, chat, user, trace, worker, level, detail, payload_digest"
+_MANY_PEOPLE = 50
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,11 @@ def _select(connection: sqlite3.Connection, columns: str, wanted: Filter) -> Ite
     query = f"SELECT {columns} FROM ledger LEFT JOIN payloads USING (id) WHERE {where}"
     if wanted.people is None:
         return connection.execute(f"{query} ORDER BY ledger.id DESC", values)
+    if len(wanted.people) > _MANY_PEOPLE:
+        # So many that a plain scan meets their rows sooner than a query for each is prepared.
+        listed, people = "IN (SELECT value FROM json_each(?))", json.dumps(wanted.people)
+        query += f" AND (+user {listed} OR +ledger.chat {listed}) ORDER BY ledger.id DESC"
+        return connection.execute(query, (*values, people, people))
     # An index gives one id's rows in order. For several, SQLite would sort them all before the first.
     streams = [
         connection.execute(f"{query} AND {column} = ? ORDER BY ledger.id DESC", (*values, person))

@@ -62,6 +62,13 @@ def test_a_cell_may_hold_several_names() -> None:
     ]
 
 
+def test_markup_from_a_web_page_is_no_part_of_a_name() -> None:
+    assert terms("Name\n<b>Fenwright &amp; Sons</b>&nbsp;\nR&copy Ltd\n", "Name") == [
+        "Fenwright & Sons",
+        "R&copy Ltd",
+    ]
+
+
 def test_bad_cells_are_named_together_and_the_rest_is_read() -> None:
     names = read("id,Name\n1,苏州?骐\n2,Norvane, Ltd\n3,????\n4,Test\n", "Name")
     assert [line.partition(":")[0] for line in describe(names.problems, "en")] == ["row 3", "rows 2, 4"]

@@ -30,6 +30,9 @@ def found(text: str, *rows: Row) -> list[tuple[str, str]]:
         ("Fenwright Trading Co.,Ltd", "mail fenwright", "fenwright"),
         ("Apple Valley Packaging, Inc.", "apple valley packaging called", "apple valley packaging"),
         ("Summit Foods International Limited", "Summit Foods called", "Summit Foods"),
+        ("Norvane Pumps Ltd., Taiwan Branch", "ask Norvane Pumps", "Norvane Pumps"),
+        ("硯海紙業有限公司 Yanhai Paper Co., Ltd.", "ask Yanhai", "Yanhai"),
+        ("Yanhai Paper Co., Ltd. / 硯海紙業有限公司", "問硯海", "硯海"),
         ("SAP SE", "our SAP contract", "SAP"),
     ],
 )

@@ -47,8 +47,9 @@ async def test_the_chain_holds_after_forget_and_expiry(store):
     assert (result.rows, result.problem) == (6, None)
 
 
-async def test_a_filter_by_people_gives_each_row_once_whether_they_acted_or_were_acted_on(store):
-    wanted = Filter(people=["0", "7", "2"])
+@pytest.mark.parametrize("others", [0, 100])
+async def test_a_filter_by_people_gives_each_row_once_whether_they_acted_or_were_acted_on(store, others):
+    wanted = Filter(people=["0", "7", "2", *(f"9{number}" for number in range(others))])
     assert [entry.id for entry in await store.ledger.search(wanted)] == [4, 3, 1]
     assert await store.ledger.count(wanted) == 3
 

@@ -16,7 +16,9 @@ from pipeline.store.verify import verify_ledger
 
 _PAGE_SIZE = 25
 _MOST_ENTRIES_READ = 10_000
-_MOST_SECONDS = 0.25
+_MOST_SECONDS = 0.2
+_LEAST_CHARACTERS = 100_000
+"""One press reads this much, however busy the machine is."""
 _REMEMBERED_TEXTS = 512
 
 
@@ -87,16 +89,16 @@ def _list_page(newest_first: Iterator[LedgerEntry]) -> Found:
 
 
 def _search_page(find: Finder, newest_first: Iterator[LedgerEntry]) -> Found:
-    # In processor time, so that how far a search gets does not depend on what else the machine does.
-    found, deadline = Found(), time.thread_time() + _MOST_SECONDS
+    found, characters, deadline = Found(), 0, time.monotonic() + _MOST_SECONDS
     for entry in newest_first:
-        is_spent = found.read + found.erased == _MOST_ENTRIES_READ or time.thread_time() > deadline
-        if len(found.entries) == _PAGE_SIZE or (is_spent and found.read + found.erased >= _PAGE_SIZE):
+        is_late = characters > _LEAST_CHARACTERS and time.monotonic() > deadline
+        if len(found.entries) == _PAGE_SIZE or found.read + found.erased == _MOST_ENTRIES_READ or is_late:
             return replace(found, older_than=entry.id + 1)
         if entry.payload is None:
             found.erased += entry.kind == CLOUD_CALL
             continue
         found.read += 1
+        characters += sum(map(len, entry.texts))
         if matches := matches_in(entry, find):
             found.entries.append((entry, around(matches)))
     return found
