@@ -9,7 +9,7 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -117,10 +117,12 @@ def _csv_table(data: bytes, is_header: IsHeader) -> Table:
     except Unreadable:
         raise refusal("unknown_encoding") from None
 
-    def fit(delimiter: str) -> tuple[bool, int, int]:
+    def fit(delimiter: str) -> tuple[bool, int]:
         top = list(islice(_csv_lines(text, delimiter, strict=False), ROWS_ABOVE_HEADER))
         divided = [line for line in top if len(line) > 1]
-        return any(map(is_header, divided)), len(divided), sum(map(len, top))
+        # Without two like lines in a row it is one column, which is best left undivided.
+        is_table = any(len(line) == len(after) > 1 for line, after in pairwise(filter(None, top)))
+        return any(map(is_header, divided)), len(divided) if is_table else -len(divided)
 
     delimiter = max(_DELIMITERS, key=fit)
     return Table("", _within_limit(_csv_lines(text, delimiter, strict=True)), delimiter)

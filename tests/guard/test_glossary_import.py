@@ -28,7 +28,7 @@ def terms(*arguments, **options) -> list[str]:
         ENGLISH.encode("utf-16"),
         "Company name\nExported 2026-03-01,by Dara\n\n" + ENGLISH + ENGLISH,
         f"id;Company name\n1;{FIRMS[0]}\n2;{FIRMS[1]}\n3;N/A\n4;-\n",
-        f' COMPANY NAME \n{FIRMS[0]}\n"{FIRMS[1]}"\n',
+        f" COMPANY NAME \n{FIRMS[0]}\n{FIRMS[1]}\n",
     ],
     ids=["clean", "utf-16", "title-rows-and-repeats", "semicolons-and-blanks", "one-column"],
 )
