@@ -73,10 +73,11 @@ class Gateway:
         try:
             completion = await self._complete(exchange)
         except NoAnswer as failure:
-            if failure.too_long_for:
-                raise Refusal("gateway.context_length_exceeded", worker=failure.too_long_for.name) from None
             if failure.refused:
                 raise Refusal("gateway.unsupported_parameter", field=failure.refused) from None
+            # Told that, an agent shortens its history, which is needless if a larger worker is only down.
+            if failure.too_long_for and not job.trace.fallback_from:
+                raise Refusal("gateway.context_length_exceeded", worker=failure.too_long_for.name) from None
             raise
         finally:
             if job.cleared:

@@ -1,6 +1,6 @@
 """A request as one row of items, in the order in which vendors cache them, and the way back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -90,7 +90,7 @@ class Outline:
             parts = messages[self.entries[place].message][1]
             parts[:] = [*blocks, *(part for part in parts if not isinstance(part, Thinking))]
         system = tuple(messages.pop(HEAD)[1])
-        turns = tuple(turn for role, parts in messages.values() for turn in _as_messages(role, parts))
+        turns = tuple(_as_messages(messages.values()))
         return Assembled(system, turns, tuple(tools), schema, replace(options, stop=tuple(stop)))
 
     def _add(self, item: Item, role: str, message: int) -> None:
@@ -100,10 +100,16 @@ class Outline:
             self.entries.append(Entry(item, role, message))
 
 
-def _as_messages(role: Any, parts: list[Part]) -> list[Message]:
-    """Not every protocol lets a tool return a file, so its text follows the results as the user's."""
-    if role != "tool":
-        return [Message(role, parts)]
-    results: list[Part] = [part for part in parts if isinstance(part, ToolResult | CacheMark)]
-    files = [part for part in parts if not isinstance(part, ToolResult | CacheMark)]
-    return [Message(role, results), *([Message("user", files)] if files else [])]
+def _as_messages(turns: Iterable[tuple[Any, list[Part]]]) -> Iterator[Message]:
+    """Not every protocol lets a tool return a file, so its text follows all the results, as the user's."""
+    files: list[Part] = []
+    for role, parts in turns:
+        if role == "tool":
+            files += [part for part in parts if not isinstance(part, ToolResult | CacheMark)]
+            parts = [part for part in parts if isinstance(part, ToolResult | CacheMark)]
+        elif files:
+            yield Message("user", files)
+            files = []
+        yield Message(role, parts)
+    if files:
+        yield Message("user", files)

@@ -6,12 +6,13 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 from typing import Self
 
 from pipeline.guard import placeholders
 from pipeline.guard.placeholders import BLANK
 from pipeline.guard.spans import apply_edits, merge
+from pipeline.guard.term_index import Haystack, Hit, TermIndex
 from pipeline.guard.vault import Entry, Vault
 from pipeline.guard.verdict import SEALED_KINDS, Finding, Kind, Level
 from pipeline.policy.structured_text import Field, Layout
@@ -31,11 +32,23 @@ class CallerVault(Vault):
     def __init__(self, secret: bytes | None = None) -> None:
         super().__init__()
         self._secret = secret
+        self._indexes: tuple[tuple[int, TermIndex[str]], ...] = ()
+        """Each with the number of entries that it and those before it cover."""
 
     def copy(self) -> Self:
         twin = super().copy()
-        twin._secret = self._secret
+        twin._secret, twin._indexes = self._secret, self._indexes
         return twin
+
+    def search(self, haystack: Haystack) -> list[Hit[Entry]]:
+        hits = (hit for index in self._current_indexes() for hit in index.search(haystack))
+        found = (Hit(start, end, self._entries[placeholder]) for start, end, placeholder in hits)
+        # In an order of their own, since how the indexes are divided depends on when they were built.
+        return sorted(found, key=lambda hit: (hit.start, hit.end, hit.item.placeholder))
+
+    def unfinished_from(self, haystack: Haystack) -> int:
+        starts = (index.unfinished_from(haystack) for index in self._current_indexes())
+        return min(starts, default=len(haystack.original))
 
     def counts(self) -> dict[str, int]:
         return dict(Counter(entry.kind.value for entry in self._entries.values()))
@@ -82,6 +95,18 @@ class CallerVault(Vault):
         return [
             apply_edits(text, edits[place]) if place in edits else text for place, text in enumerate(texts)
         ]
+
+    def _current_indexes(self) -> list[TermIndex[str]]:
+        """New values get a small index of their own, so that one more name rebuilds no large one."""
+        indexes, ends = list(self._indexes), [0, *(end for end, _ in self._indexes)]
+        if (total := len(self._entries)) > ends[-1]:
+            while indexes and ends[-1] - ends[-2] <= 2 * (total - ends[-1]):
+                del indexes[-1], ends[-1]
+            entries = list(islice(self._entries.values(), ends[-1], total))
+            terms = [(term, entry.placeholder) for entry in entries for term in entry.search_terms()]
+            sealed = {entry.placeholder for entry in entries if entry.kind in SEALED_KINDS}
+            self._indexes = (*indexes, (total, TermIndex(terms, sealed.__contains__)))
+        return [index for _, index in self._indexes]
 
     def _entry_for(self, value: str, finding: Finding) -> Entry:
         kind = finding.kind

@@ -31,7 +31,9 @@ class View:
     items: list[Item | None] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
     """The names in the tools and the schema, each with the form in which workers know it."""
-    ids: dict[str, str] = field(default_factory=dict)
+    masked_names: set[str] = field(default_factory=set)
+    calls: dict[str, ToolCall] = field(default_factory=dict)
+    """By the caller's id: a call's name and id as workers know them."""
     thinking: dict[int, tuple[Thinking, ...]] = field(default_factory=dict)
     """The reasoning that led to the call at each place."""
     handed_over: bool = False
@@ -74,15 +76,16 @@ class View:
             if isinstance(item, ToolOffer | AnswerSchema) and judged.item:
                 given, masked = layout_of(judged.item), layout_of(item)
                 pairs = zip(given.values, masked.values, given.fields, strict=False)
-                self.names |= {old: new for old, new, place in pairs if place.is_name}
+                self.names |= (names := {old: new for old, new, place in pairs if place.is_name})
+                self.masked_names.update(names.values())
             elif isinstance(item, ToolCall):
-                item = replace(item, id=self._id(item.id, scanner))
+                self.calls[item.id] = ToolCall(item.name, {}, id := self._id(item.id, scanner))
+                item = replace(item, id=id)
                 relayed = judged.relayed
                 if relayed and relayed.thinking and (relayed.from_cloud or not self.for_cloud):
                     self.thinking[len(self.items)] = relayed.thinking
             elif isinstance(item, ToolResult):
-                name = self.names.get(item.call.name, item.call.name)
-                item = replace(item, call=ToolCall(name, {}, self._id(item.call.id, scanner)))
+                item = replace(item, call=self.calls.get(item.call.id, item.call))
             self.items.append(item)
 
     def _layout(self, judged: JudgedItem) -> Layout | None:
@@ -102,9 +105,8 @@ class View:
             return item if texts == [item.text] else None  # Changed, its signature would fail.
         if isinstance(item, ToolCall) and self.names:
             # A call keeps the names of its tool's definition, whatever has been found since.
-            known = {new: new for new in self.names.values()} | self.names
             pairs = zip(layout.values, texts, layout.fields, strict=True)
-            texts = [known.get(old, new) if place.is_name else new for old, new, place in pairs]
+            texts = [self._name(old, new) if place.is_name else new for old, new, place in pairs]
         hidden: Item = layout.rebuild(texts)
         return hidden
 
@@ -118,9 +120,8 @@ class View:
 
     def _id(self, given: str, scanner: Scanner) -> str:
         """An id stays, unless a vendor would refuse it or a client has put something private in it."""
-        if given not in self.ids:
-            is_harmless = (
-                _USABLE_ID.fullmatch(given) and is_opaque(given, scanner) and not self.vault.find(given)
-            )
-            self.ids[given] = given if is_harmless else f"call_at_{len(self.items)}"
-        return self.ids[given]
+        is_harmless = _USABLE_ID.fullmatch(given) and is_opaque(given, scanner) and not self.vault.find(given)
+        return given if is_harmless else f"call_at_{len(self.items)}"
+
+    def _name(self, given: str, masked: str) -> str:
+        return given if given in self.masked_names else self.names.get(given, masked)

@@ -136,6 +136,12 @@ class _Inspection:
             raise EgressBlocked("tools")  # The company's own tools are for local models.
         if not all(isinstance(each, int | float | None) for each in (prompt.max_tokens, prompt.temperature)):
             raise EgressBlocked("unknown_field")
+        parts = [part for message in prompt.messages for part in message.parts] if has_tools else []
+        made = {(part.id, part.name) for part in parts if isinstance(part, ToolCall)}
+        if any((part.call.id, part.call.name) not in made for part in parts if isinstance(part, ToolResult)):
+            raise EgressBlocked(
+                "unknown_field"
+            )  # A result repeats the id and name that its call has passed with.
         self._tools = prompt.tools
         try:
             messages = tuple([await self._masked_message(message) for message in prompt.messages])
@@ -150,6 +156,14 @@ class _Inspection:
         _require_known(message)
         if message.role not in _ROLES:
             raise EgressBlocked("unknown_field")
+        if (
+            len(message.parts) == 1
+            and type(only := message.parts[0]) is Text
+            and only.text in self._job.sent_before
+        ):
+            self.passed.add(only.text)  # Nearly every message of a long history.
+            self._record(message.role, only.text)
+            return message
         parts, texts, is_new = list[Part](), list[str](), False
         for part in message.parts:
             if type(part) is Reasoning:
@@ -190,7 +204,7 @@ class _Inspection:
 
     async def _check_fields(self, item: Item) -> None:
         match item:
-            case ToolCall(id=token) | ToolResult(ToolCall(id=token)) | Thinking(signature=token):
+            case ToolCall(id=token) | Thinking(signature=token):
                 if not is_opaque(token, self._scanner):
                     raise EgressBlocked("final_scan")
         layout = layout_of(item)

@@ -173,11 +173,11 @@ class Dispatcher:
             except EmptyAnswer as empty:
                 if empty.at_the_limit and may_extend and not extended:
                     step.outcome, extended = "skipped", True
-                elif call.tools and not (job.request.history and empty.at_the_limit):
+                elif call.tools and (not job.request.history or _has_said_all(call, empty)):
                     # Ollama sends nothing when the model calls a tool that is not on offer.
                     step.outcome = "ok"
                     return Completion("", pool.profile)
-                elif len(failed) == len(pool.hosts) or empty.at_the_limit:
+                elif len(failed) == len(pool.hosts) or empty.at_the_limit or call.tools:
                     raise
             except PromptTooLong:
                 if extended:
@@ -280,6 +280,11 @@ def _for_worker(message: Message, profile: Profile) -> Message:
         message.role,
         (part for part in message.parts if not isinstance(part, Thinking) or part.worker in authors),
     )
+
+
+def _has_said_all(call: Call, empty: EmptyAnswer) -> bool:
+    """A model may have nothing to add to a tool's result."""
+    return call.messages[-1].role == "tool" and not empty.at_the_limit
 
 
 def _vendor_decides(job: Job, profile: Profile) -> bool:

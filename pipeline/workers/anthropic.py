@@ -84,6 +84,8 @@ class AnthropicBackend:
         binds = prompt.schema and options.json_format == "strict"
         messages = prompt.messages if binds else prompt.with_schema_as_text()
         system = messages[0].parts if messages and messages[0].role == "system" else ()
+        # With cache marks all is sent as blocks, so that moving a mark changes nothing else.
+        is_marked = any(isinstance(part, CacheMark) for message in messages for part in message.parts)
         limit = prompt.max_tokens or self.profile.max_output_tokens
         effort = tuning.get("reasoning_effort") or self.profile.reasoning_effort
         output = {
@@ -93,8 +95,8 @@ class AnthropicBackend:
         return without_nones(
             {
                 "model": self.profile.model,
-                "system": _system(system) or None,
-                "messages": _turns(messages[bool(system) :]),
+                "system": (_blocks(system) if is_marked else Message("system", system).content) or None,
+                "messages": _turns(messages[bool(system) :], as_blocks=is_marked),
                 "stream": True,
                 "output_config": without_nones(output) or None,
                 "max_tokens": limit,
@@ -110,12 +112,7 @@ class AnthropicBackend:
         )
 
 
-def _system(parts: Sequence[Part]) -> str | list[Json]:
-    has_marks = any(isinstance(part, CacheMark) for part in parts)
-    return _blocks(parts) if has_marks else Message("system", parts).content
-
-
-def _turns(messages: Sequence[Message]) -> list[Json]:
+def _turns(messages: Sequence[Message], *, as_blocks: bool) -> list[Json]:
     """Roles must alternate, and a blank turn is rejected. A later system message stays in its place."""
     turns: list[tuple[str, list[Json]]] = []
     for message in messages:
@@ -124,7 +121,7 @@ def _turns(messages: Sequence[Message]) -> list[Json]:
             turns[-1][1].extend(blocks)
         elif blocks:
             turns.append((role, blocks))
-    return [{"role": role, "content": _content(blocks)} for role, blocks in turns]
+    return [{"role": role, "content": blocks if as_blocks else _content(blocks)} for role, blocks in turns]
 
 
 def _blocks(parts: Iterable[Part]) -> list[Json]:
@@ -152,7 +149,6 @@ def _block(part: Part) -> Json | None:
 
 
 def _content(blocks: list[Json]) -> str | list[Json]:
-    """Blocks stay apart, so that moving a cache mark between them changes no byte of the prompt."""
     is_plain = len(blocks) == 1 and blocks[0].keys() == {"type", "text"}
     return blocks[0]["text"] if is_plain else blocks
 

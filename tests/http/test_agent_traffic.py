@@ -347,9 +347,36 @@ async def test_a_picture_is_read_here_and_only_its_text_can_leave(serve, cloud, 
 
 
 async def test_a_picture_from_a_tool_that_cannot_be_read_does_not_end_the_session(front, cloud):
-    cloud.queue = [Reply(tool_calls=[READ])]
+    cloud.queue = [Reply(tool_calls=[READ, ToolCall("read_file", {}, "call_2")])]
     client = MessagesClient(front.url, KEY, tools=TOOLS)
     await client.ask("Look at it")
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": picture("")}}
-    assert (await client.give({READ.id: [image]})).text == "cloud answer"
+    assert (await client.give({READ.id: [image], "call_2": "empty"})).text == "cloud answer"
+    assert [each["role"] for each in cloud.requests[-1]["messages"][-3:]] == ["tool", "tool", "user"]
     assert "picture.png" in cloud.requests[-1]["messages"][-1]["content"]
+
+
+async def test_a_result_does_not_repeat_the_private_name_of_a_tool_that_is_gone(serve, cloud):
+    front = await serve(workers={"vendor": {"kind": "ollama"}})
+    body = body_with("Dana Whitlock", "name") | {"tools": [], "response_format": None}
+    assert (await front.api.post("/v1/chat/completions", json=body)).json()["model"] == "vendor"
+    assert ("Dana" in cloud.seen, "PERSON_" in cloud.requests[0]["messages"][-1]["tool_name"]) == (
+        False,
+        True,
+    )
+
+
+async def test_values_from_every_earlier_request_stay_hidden_as_the_vault_grows(front, cloud, judge):
+    client, names = (
+        ChatClient(front.url, await add_key(front)),
+        [f"Per{letter}son" for letter in "abcdefghijkl"],
+    )
+    for batch in (names[:7], names[7:8], names[8:11], names[11:]):
+        judge.names = batch
+        await client.ask(", ".join(batch))
+    judge.names = []
+    await client.ask(" and ".join(names))
+    assert (
+        len(placeholders(cloud.requests[-1]["messages"][-1])),
+        "son" in cloud.seen.replace("json", ""),
+    ) == (12, False)

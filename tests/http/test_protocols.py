@@ -321,3 +321,21 @@ async def test_each_protocol_has_its_own_errors(serve):
         with pytest.raises(openai.BadRequestError) as refusal:
             await ResponsesClient(front.url, KEY, tools=TOOLS).ask(text, **fields)
         assert (refusal.value.code, refusal.value.param) == (code, param)
+
+
+async def test_an_outage_is_not_reported_as_a_prompt_that_is_too_long(front, cloud):
+    cloud.stop()
+    with pytest.raises(openai.InternalServerError) as refusal:
+        await ChatClient(front.url, KEY, tools=TOOLS).ask("word " * 6000)
+    assert refusal.value.code == "no_worker"
+
+
+async def test_an_empty_answer_passes_only_after_a_tools_result(front, cloud):
+    client, cloud.queue = (
+        MessagesClient(front.url, KEY, tools=TOOLS),
+        [Reply(), Reply(tool_calls=[READ]), Reply()],
+    )
+    assert (await client.ask("Explain TCP")).text == "local answer"
+    await client.ask("Read a.txt")
+    said = await client.give({READ.id: "done"})
+    assert (said.raw.model, said.raw.content, said.ending) == ("vendor", [], "end_turn")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from bot.http.api.asked import (
     EFFORTS,
@@ -21,7 +22,7 @@ from bot.http.api.models import AUTO
 from bot.http.api.replies import Json, about, arguments_of, event, tokens_of
 from bot.http.errors import HttpError
 from pipeline.events import Answer
-from pipeline.messages import Part, Text, Thinking, ToolCall
+from pipeline.messages import Part, Text, Thinking, ToolCall, render
 from pipeline.request import Request
 
 _ROLES = ("user", "assistant", "tool", "system", "developer")
@@ -119,8 +120,6 @@ def _content(message: Fields, asked: Asked) -> list[Part]:
         match kind := block.kind(("text", "refusal", "image_url", "file")):
             case "text" | "refusal":
                 part = Text(block.take(kind, str, ""))
-                if parts and isinstance(last := parts[-1], Text):
-                    part, parts = Text(f"{last.text}\n{part.text}"), parts[:-1]
             case "image_url":
                 url = block if block.holds("image_url", str) else block.object("image_url")
                 part = asked.upload(
@@ -133,7 +132,11 @@ def _content(message: Fields, asked: Asked) -> list[Part]:
                 part = asked.upload(file, "file_data", name, data or "")
         parts += marked(block, part)
         block.done(_DROPPED_FROM_MESSAGES)
-    return parts
+    joined: list[Part] = []
+    for kind_of_part, group in groupby(parts, type):
+        run = list(group)
+        joined += [Text("\n".join(map(render, run)))] if kind_of_part is Text else run
+    return joined
 
 
 class ChatWriter:

@@ -159,8 +159,9 @@ def _read_item(item: Fields, asked: ResponsesAsked) -> None:
             text = "\n".join(part.text for part in parts if isinstance(part, Text))
             files = (part for part in parts if not isinstance(part, Text))
             asked.say("tool", [asked.result(item, "call_id", text), *files])
-            item.take("name", str), item.take("namespace", str)
-    item.done(_DROPPED_FROM_ITEMS)
+    item.done(
+        (*_DROPPED_FROM_ITEMS, "name", "namespace") if kind.endswith("_output") else _DROPPED_FROM_ITEMS
+    )
 
 
 def _content(item: Fields, name: str, asked: Asked) -> list[Part]:
