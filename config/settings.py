@@ -41,7 +41,7 @@ class Settings(Section):
     instructions: str = Field(default="", max_length=8000)
     """The company's own lines for the system prompt. They are judged like any text: names are masked, and
     level-A lines reach local models only."""
-    speech_model: ModelSource = "openai/whisper-base"
+    speech_model: ModelSource = "openai/whisper-small"
     """The Whisper model for voice notes, fetched on first use: its name on huggingface.co, or a folder with
     its `config.json`, `generation_config.json`, `tokenizer.json` and `model.safetensors`."""
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import Self
 
+from pipeline.files.markup import tidy_lines
 from pipeline.files.typesetting import as_typed
 from pipeline.text import estimate_tokens
 
@@ -13,6 +14,8 @@ _FEWEST_LINES_IN_A_COLUMN = 3
 _PROSE_TOKENS = 7
 """A line of prose has at least this many. Most cells of a table have fewer."""
 _FILLS_ITS_COLUMN = 0.75
+_WIDEST_LINE_PITCH = 1.8
+"""In line heights. Lines further apart are not of one paragraph."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +37,9 @@ class Box:
         slope = math.atan2(second[1] - first[1], second[0] - first[0])
         return cls(text, confidence, x, y, math.dist(first, second), math.dist(first, last), slope)
 
+    def covers_centre_of(self, other: "Box") -> bool:
+        return abs(self.x - other.x) < self.width / 2 and abs(self.y - other.y) < self.height / 2
+
     @property
     def left(self) -> float:
         return self.x - self.width / 2
@@ -44,7 +50,7 @@ class Box:
 
 
 def reading_order(boxes: list[Box]) -> list[str]:
-    return as_typed("\n".join(_lines(_straightened(boxes)))).splitlines()
+    return tidy_lines(as_typed("\n".join(_lines(_straightened(boxes)))))
 
 
 def _straightened(boxes: list[Box]) -> list[Box]:
@@ -57,7 +63,7 @@ def _straightened(boxes: list[Box]) -> list[Box]:
 def _lines(boxes: list[Box]) -> list[str]:
     rows = _rows(boxes)
     if (gutter := _gutter(rows)) is None:
-        return list(map(_row_text, rows))
+        return _paragraphs(rows)
     lines: list[str] = []
     # A heading that crosses the gutter ends the columns above it.
     for crosses, group in groupby(rows, lambda row: any(box.left < gutter < box.right for box in row)):
@@ -68,7 +74,7 @@ def _lines(boxes: list[Box]) -> list[str]:
         if not crosses and _is_prose(left) and _is_prose(right):
             lines += [*_lines(left), *_lines(right)]
         else:
-            lines += map(_row_text, band)
+            lines += _paragraphs(band)
     return lines
 
 
@@ -105,8 +111,18 @@ def _is_prose(boxes: list[Box]) -> bool:
     return (
         statistics.median(estimate_tokens(box.text) for box in boxes) >= _PROSE_TOKENS
         and statistics.median(widths) >= _FILLS_ITS_COLUMN * max(widths)
-        and pitch < 1.7 * statistics.median(box.height for box in boxes)
+        and pitch < _WIDEST_LINE_PITCH * statistics.median(box.height for box in boxes)
     )
+
+
+def _paragraphs(rows: list[list[Box]]) -> list[str]:
+    """With an empty line wherever a line cannot be the rest of the one above, so that the two stay apart."""
+    lines = [_row_text(row) for row in rows[:1]]
+    for upper, lower in pairwise(rows):
+        height = upper[0].height
+        is_apart = lower[0].y - upper[0].y > _WIDEST_LINE_PITCH * height
+        lines += [""] * (is_apart or upper[-1].right < lower[-1].right - 2 * height) + [_row_text(lower)]
+    return lines
 
 
 def _row_text(row: list[Box]) -> str:

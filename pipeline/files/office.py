@@ -40,7 +40,7 @@ def _without_equations(data: bytes) -> bytes:
                 slide: Any = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
                 for equation in list(slide.iter(_EQUATION)):
                     run = etree.Element(f"{_DRAWING}r")
-                    etree.SubElement(run, f"{_DRAWING}t").text = equation_text(equation)
+                    etree.SubElement(run, f"{_DRAWING}t").text = "".join(map(equation_text, equation))
                     equation.getparent().replace(equation, run)
                 content = etree.tostring(slide)
             target.writestr(name, content)

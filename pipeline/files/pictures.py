@@ -15,11 +15,12 @@ from pipeline.files.layout import Box, reading_order
 from pipeline.files.outcome import Cause, Reading, Unreadable
 
 _FORMATS = ("PNG", "JPEG", "GIF", "TIFF", "BMP", "WEBP", "AVIF", "HEIF")
-_SURE = 0.85
-"""A line that is recognised with less confidence makes the reading unclear."""
+_SURE, _SURE_OF_A_LONG_LINE = 0.85, 0.94
+"""A line's confidence is the mean of its characters', so a long line can hide a ruined name."""
+_LONG_LINE_BYTES = 20
 _NONSENSE = 0.5
-_LONGEST_ICON = 2
-"""An icon is often taken for a character or two."""
+_LONGEST_ICON_BYTES = 4
+"""Icons are often taken for a few letters, or for one Chinese character."""
 _LONGEST_SIDE = 2000
 """What rapidocr shrinks a picture to."""
 _LONGEST_SCREEN = 2.4
@@ -78,13 +79,18 @@ def recognise(image: Image.Image, reading: Reading) -> list[str]:
             turned = list(_boxes(image.rotate(angle, expand=True), reading))
             if turned and _confidence(turned) > _confidence(boxes) - 0.05 * _is_sideways(boxes):
                 boxes = turned
-    doubtful = [box for box in boxes if box.confidence < _SURE and len(box.text) > _LONGEST_ICON]
     legible = [box for box in boxes if box.confidence >= _NONSENSE]
     if not any(sum(map(str.isalnum, box.text)) > 1 for box in legible):
         return []
     reading.recognised_from = "picture"
-    reading.unclear |= bool(doubtful)
+    reading.unclear |= any(map(_is_doubtful, boxes))
     return reading_order(legible)
+
+
+def _is_doubtful(box: Box) -> bool:
+    size = len("".join(filter(str.isalnum, box.text)).encode())
+    needed = _SURE_OF_A_LONG_LINE if size >= _LONG_LINE_BYTES else _SURE
+    return size > _LONGEST_ICON_BYTES and box.confidence < needed
 
 
 def _is_sideways(boxes: list[Box]) -> bool:
@@ -111,20 +117,21 @@ def _boxes(image: Image.Image, reading: Reading) -> Iterator[Box]:
     count = max(math.ceil((image.height - _OVERLAP) / (strip - _OVERLAP)), 1)
     if count > reading.limits.pages:
         raise Unreadable(Cause.TOO_MANY_PAGES)
+    above: list[Box] = []
     for number in range(count):
         top = number * (strip - _OVERLAP)
         piece = image.crop((0, top, image.width, min(top + strip, image.height)))
         result = engine()(_padded(piece))
         reading.step_done()
-        # A line in the overlap belongs to the strip whose edge is farther from it.
-        low = top + _OVERLAP / 2 if number else -math.inf
-        high = top + strip - _OVERLAP / 2 if number < count - 1 else math.inf
-        for at, text in enumerate(getattr(result, "txts", None) or ()):
-            box = Box.of(
-                [(x, y + top) for x, y in result.boxes[at].tolist()], text.strip(), result.scores[at]
-            )
-            if low <= box.y < high:
-                yield box
+        found = [
+            Box.of([(x, y + top) for x, y in result.boxes[at].tolist()], text.strip(), result.scores[at])
+            for at, text in enumerate(getattr(result, "txts", None) or ())
+        ]
+        # Near a cut a line may be halved. The other strip has it whole.
+        low = top + _OVERLAP / 4 if number else -math.inf
+        high = top + strip - _OVERLAP / 4 if number < count - 1 else math.inf
+        above = [box for box in found if low <= box.y < high and not any(map(box.covers_centre_of, above))]
+        yield from above
 
 
 def _padded(image: Image.Image) -> Image.Image:

@@ -17,6 +17,7 @@ Samples = np.typing.NDArray[np.float32]
 _RATE = 16_000
 _WINDOW = 30 * _RATE
 _CUT_WITHIN = 6 * _RATE
+_SHORTEST_SECONDS, _PADDING_SECONDS = 10, 5
 _FFT, _HOP = 400, 160
 _SILENCE = 0.003
 _NO_SPEECH = 0.6
@@ -85,8 +86,17 @@ class Whisper:
         self._filters = _mel_filters(self._model.n_mels)
 
     def transcribe(self, samples: Samples) -> tuple[str, bool]:
-        """The words, and whether the model is sure of them."""
-        encoded = self._model.encode(self._features(self._log_mel(samples)))
+        """The words, and whether the model is sure of them.
+
+        Whisper is trained on sound padded to half a minute. Less padding is faster, and mostly as good.
+        """
+        shorter = max(len(samples) // _RATE + _PADDING_SECONDS, _SHORTEST_SECONDS) * _RATE
+        if shorter < _WINDOW and all(heard := self._transcribe(samples, shorter)):
+            return heard
+        return self._transcribe(samples, _WINDOW)
+
+    def _transcribe(self, samples: Samples, length: int) -> tuple[str, bool]:
+        encoded = self._model.encode(self._features(self._log_mel(samples, length)))
         prompt = ["<|startoftranscript|>", "<|notimestamps|>"]
         if self._model.is_multilingual:
             prompt[1:1] = [self._model.detect_language(encoded)[0][0][0], "<|transcribe|>"]
@@ -105,8 +115,8 @@ class Whisper:
             return "", True
         return text, score >= _SURE and len(written) <= _REPETITIVE * len(zlib.compress(written))
 
-    def _log_mel(self, samples: Samples) -> Samples:
-        padded = np.pad(np.pad(samples, (0, _WINDOW - len(samples))), _FFT // 2, "reflect")
+    def _log_mel(self, samples: Samples, length: int) -> Samples:
+        padded = np.pad(np.pad(samples, (0, length - len(samples))), _FFT // 2, "reflect")
         frames = np.lib.stride_tricks.sliding_window_view(padded, _FFT)[::_HOP][:-1]
         power = np.abs(np.fft.rfft(frames * np.hanning(_FFT + 1)[:-1])) ** 2
         levels = np.log10(np.maximum(self._filters @ power.T, 1e-10))

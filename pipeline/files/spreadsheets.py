@@ -109,6 +109,9 @@ def _formatted_sheets(data: bytes, archive: zipfile.ZipFile, has_bare_formulas: 
     import openpyxl
     from openpyxl.worksheet.cell_range import CellRange
 
+    if any(b"<is><r>" in archive.read(name) for name in archive.namelist() if name.endswith(".xml")):
+        data = _with_plain_strings(archive)
+
     def sheets(*, data_only: bool) -> list[Any]:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=data_only, rich_text=True)
         return list(book.worksheets)
@@ -126,6 +129,23 @@ def _formatted_sheets(data: bytes, archive: zipfile.ZipFile, has_bare_formulas: 
         )
         merged = [((at.min_row - 1, at.min_col - 1), (at.max_row - 1, at.max_col - 1)) for at in ranges]
         yield Sheet(sheet.title, grid, merged, sheet.sheet_state != "visible")
+
+
+def _with_plain_strings(archive: zipfile.ZipFile) -> bytes:
+    """While it streams, openpyxl drops the formatting of text that is stored in its cell, as in 10⁶."""
+    from xml.sax.saxutils import escape
+
+    from openpyxl.cell.rich_text import CellRichText
+    from openpyxl.xml.functions import fromstring
+
+    def plain(text: re.Match[bytes]) -> bytes:
+        runs = CellRichText.from_tree(fromstring(text[0]))  # type: ignore[no-untyped-call]
+        return f"<is><t>{escape(joined(map(_rich_text, runs)))}</t></is>".encode()
+
+    with zipfile.ZipFile(output := io.BytesIO(), "w") as target:
+        for name in archive.namelist():
+            target.writestr(name, re.sub(rb"(?s)<is><r>.*?</is>", plain, archive.read(name)))
+    return output.getvalue()
 
 
 def _xlsx_cell(result: Any, formula: Any) -> Cell:

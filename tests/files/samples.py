@@ -17,9 +17,29 @@ from pypdf.generic import (
     TextStringObject,
 )
 
+from pipeline.files.formats import lines_of
+from pipeline.files.outcome import Limits, Reading
+
 PICTURE = b"BI /W 1 /H 1 /BPC 8 /CS /G ID \x80 EI"
 SAVED = Path(__file__).with_name("saved")
 """Files as Office, LibreOffice and other programs wrote them."""
+
+
+def new_reading() -> Reading:
+    return Reading(Limits(1 << 30, 250_000, 50_000_000, 30, 15, 3_000_000))
+
+
+def read_here(name: str, data: bytes, reading: Reading | None = None) -> str:
+    """In this process, which saves a child's start."""
+    return "\n".join(lines_of(name, data, reading or new_reading()))
+
+
+def with_member(data: bytes, name: str, change) -> bytes:
+    output = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(output, "w") as target:
+        for each in source.namelist():
+            target.writestr(each, change(source.read(each)) if each == name else source.read(each))
+    return output.getvalue()
 
 
 def saved(save) -> bytes:

@@ -58,7 +58,10 @@ async def test_check_reads_a_file_and_sends_nothing(bot, telegram, local, cloud)
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(samples.pdf("Text", password="x"), "password"), (samples.pdf(*[samples.PICTURE] * 31), "30 scanned pages")],
+    [
+        (samples.pdf("Text", password="x"), "password"),
+        (samples.pdf(*[samples.PICTURE] * 31), "30 scanned pages"),
+    ],
     ids=["encrypted", "scanned"],
 )
 async def test_an_unreadable_file_is_refused_with_its_cause(bot, telegram, cloud, data, cause):
@@ -104,3 +107,21 @@ async def test_a_server_cannot_name_a_file_outside_its_folder(bot, telegram, loc
     telegram._get_file = lambda _: {"file_path": path.format(root=tmp_path, folder=folder)}
     assert "could not fetch" in await bot.says(ANNA, document=telegram.document("a.txt", b"x"))
     assert not local.requests and not cloud.requests
+
+
+async def test_the_largest_size_of_a_photo_is_read(bot, telegram, local, cloud):
+    sizes = [
+        telegram.document("", data)
+        for data in (b"thumbnail", (samples.SAVED / "screenshot.jpg").read_bytes())
+    ]
+    assert "A · local" in await bot.says(ANNA, caption="Sum this up", photo=sizes)
+    assert "Valve | 40" in local.seen and not cloud.requests
+
+
+async def test_a_voice_note_is_the_question_and_a_forwarded_one_is_a_file(open_bot, telegram, cloud):
+    bot = await open_bot(speech_model="openai/whisper-tiny")
+    voice = telegram.document("", (samples.SAVED / "question.ogg").read_bytes())
+    assert "🎙 How do I freeze" in await bot.says(ANNA, voice=voice)
+    await bot.says(ANNA, voice=voice, forward_origin={"type": "hidden_user"})
+    own, forwarded = map(last_question, cloud.requests)
+    assert own.startswith("How do I freeze") and forwarded.startswith("File voice note:")

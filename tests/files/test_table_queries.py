@@ -1,0 +1,159 @@
+"""From a question about a table to its computed answer, and what each model's server sees on the way."""
+
+import csv
+import io
+import time
+
+import pytest
+
+from pipeline.answering.table_sql import query_in
+from pipeline.files.reader import QueryFailed
+from pipeline.request import Attachment
+
+ORDERS = {
+    "orders.csv": (
+        b"Orders\n\nCustomer;Region;Phone;Amount\nAcme Pumps;North;0937-184-265;1.234,50\n"
+        b"O'Birch;South;;100,25\nLarch;North;;9\nTotal;;;1.343,75\n"
+    )
+}
+CELLS = ("Acme", "Birch", "Larch", "North", "0937", "234", "343")
+SUM = 'SELECT SUM("Amount") FROM data'
+
+
+async def test_a_private_table_is_computed_here_and_a_follow_up_too(chat, local, cloud):
+    local.queue = [f"Here it is:\n```sql\n{SUM};\n```", 'SELECT "Phone" FROM data WHERE "Region" = "north"']
+    answer = await chat.send("What is the total amount?", ORDERS)
+    assert "\n1343.75\n" in answer.text and "SELECT SUM(`Amount`) FROM data" in answer.text
+    assert "Rows of totals, left out: 1" in answer.notices[0]
+    follow_up = await chat.send("Which phone is listed for the north?")
+    assert "[PHONE_1]" in follow_up.text and follow_up.trace.level == "A"
+    await chat.send("put that in a sentence")
+    assert not cloud.requests and "0937" not in local.seen
+
+
+async def test_a_request_that_needs_no_computing_is_answered_by_reading(chat, local, cloud):
+    local.queue = ["NONE", "local answer", "NONE"]
+    assert (await chat.send("translate it", ORDERS)).text == "local answer"
+    assert (await chat.send("what does HS code stand for")).text == "cloud answer"
+    assert not any(word in cloud.seen for word in (*CELLS, "Customer"))
+
+
+async def test_a_failing_query_is_corrected_and_a_misspelt_title_is_no_string(chat, local):
+    local.queue = ['SELECT COUNT("Amont") FROM data', SUM]
+    assert "1343.75" in (await chat.send("total?", ORDERS)).text
+    assert "no such column: Amont" in local.requests[-1]["messages"][-1]["content"]
+
+
+async def test_without_a_working_query_the_answer_warns_and_no_row_leaves(chat, local, cloud):
+    await chat.switch("mask")
+    cloud.reply, local.queue = "SELECT nothing FROM data", ["SELECT nothing FROM data"] * 4
+    answer = await chat.send("total?", ORDERS)
+    assert answer.text == "local answer" and "Check any sum" in answer.notices[0]
+    assert len(cloud.requests) == 1 and not any(cell in cloud.seen for cell in CELLS)
+
+
+async def test_at_ask_the_cloud_gets_the_approved_question_and_titles_alone(chat, cloud):
+    await chat.switch("ask")
+    cloud.reply = (
+        """SELECT "Phone", "Amount" FROM data WHERE "Customer" = '[ORG_1]' AND "Amount" > [AMOUNT_1]"""
+    )
+    offer = await chat.send("Which orders of Acme Pumps are above NT$1,200?", ORDERS)
+    assert not cloud.requests and "No row would leave" in offer.text
+    answer = await chat.press(offer, "send")
+    assert [body["messages"][-1]["content"] for body in cloud.requests] == [offer.preview]
+    assert "1234.5" in answer.text and "0937" not in answer.text and "A · cloud" in answer.footer
+
+    cloud.reply = "NONE"
+    await chat.send("what does HS code stand for")
+    assert not any(cell in cloud.seen for cell in CELLS)
+
+
+async def test_declining_the_offer_has_the_local_model_write_the_query(chat, local, cloud):
+    await chat.switch("ask")
+    local.reply = SUM
+    answer = await chat.press(await chat.send("total amount?", ORDERS), "keep")
+    assert "1343.75" in answer.text and not cloud.requests
+
+
+async def test_at_mask_no_result_leaves_with_a_follow_up_and_a_name_stays_text(chat, cloud, judge):
+    await chat.switch("mask")
+    judge.names.append("O'Birch")
+    cloud.reply = SUM
+    assert "1343.75" in (await chat.send("total amount?", ORDERS)).text
+    cloud.reply = f"""{SUM} WHERE "Customer" = '[PERSON_1]'"""
+    assert "\n100.25\n" in (await chat.send("and that of O'Birch?")).text
+    assert len(cloud.requests) == 2 and not any(cell in cloud.seen for cell in CELLS)
+
+
+async def test_the_titles_of_a_table_sent_with_the_cloud_off_never_leave(chat, local, cloud):
+    await chat.switch("off")
+    await chat.send(files=ORDERS)
+    await chat.switch("mask")
+    local.reply = SUM
+    assert "1343.75" in (await chat.send("What is the total amount?")).text
+    assert not cloud.requests
+
+
+async def test_a_public_tables_query_is_written_by_the_cloud_from_its_titles(chat, cloud):
+    cloud.reply = "SELECT MAX(Moons) FROM data"
+    answer = await chat.send("most moons?", {"planets.csv": b"Planet,Moons\nMars,2\nNeptune,16"})
+    assert "\n16\n" in answer.text and "Neptune" not in cloud.seen
+
+
+async def test_a_sheet_too_long_for_a_prompt_is_computed_on_all_rows_and_stays_here(chat, local, cloud):
+    rows = "".join(f"{'Acme Pumps' if n == 90_000 else f'Shop {n % 50}'},0.1\n" for n in range(100_000))
+    local.queue = [SUM, "SELECT Customer FROM data GROUP BY 1 HAVING COUNT(*) = 1"]
+    answer = await chat.send("total amount?", {"a.csv": f"Customer,Amount\n{rows}".encode()})
+    assert "\n10,000\n" in answer.text
+    assert "\nAcme Pumps\n" in (await chat.send("which customer ordered only once?")).text
+    assert not cloud.requests and len(local.seen) < 10_000
+
+
+async def test_a_long_result_is_a_file_whose_cells_are_no_formulas(chat, cloud):
+    cloud.reply = "SELECT * FROM data"
+    table = "Note,Change\n" + '=1+1,-5\n"@a, b",2\n' * 15
+    [file] = (await chat.send("list them", {"a.csv": table.encode()})).files
+    rows = list(csv.reader(io.StringIO(file.text.removeprefix("\ufeff"))))
+    assert (len(rows), rows[:3]) == (31, [["Note", "Change"], ["'=1+1", "-5"], ["'@a, b", "2"]])
+
+
+async def test_what_had_to_be_assumed_or_left_out_is_said(chat, cloud):
+    cloud.reply = "SELECT SUM(Cost) FROM data WHERE Day < '2026-03'"
+    table = b"Day,Cost\n01/02/2026,1\n03/02/2026,2\n04/02/2026,ask\n05/04/2026,8\n06/04/2026,16"
+    answer = await chat.send("cost until March?", {"a.csv": table})
+    assert "\n3\n" in answer.text
+    assert "1 February" in answer.notices[0] and "count as empty: 1" in answer.notices[1]
+
+
+@pytest.mark.parametrize("how", ["forget", "expire"])
+async def test_stored_rows_are_encrypted_and_go_with_their_turn(chat, how):
+    store = chat.sluice.store
+    await chat.send(files=ORDERS)
+    [(body,)] = await store.database.rows("SELECT body FROM table_rows")
+    assert store.database.cipher.decrypt(body).encode() not in body
+    await (store.erasure.forget("1", by="1") if how == "forget" else store.erasure.expire(time.time() + 1e8))
+    assert not await store.database.rows("SELECT body FROM table_rows")
+
+
+async def test_an_endless_query_is_ended(chat, open_chat):
+    file = await chat.sluice.files.read(Attachment("data.csv", b"a\n1"))
+    hasty = await open_chat({"file_seconds": 0.5}, state_dir="other")
+    endless = "WITH RECURSIVE n(i) AS (SELECT a FROM data UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n"
+    with pytest.raises(QueryFailed, match="too slow"):
+        await hasty.sluice.files.query(endless, [(file.tables[0], file.rows[0])])
+
+
+@pytest.mark.parametrize(
+    ("reply", "sql"),
+    [
+        ("""{"sql": "SELECT 'a;b' FROM t"}""", "SELECT 'a;b' FROM t"),
+        ("Use this: `SELECT 1 FROM t`", "SELECT 1 FROM t"),
+        (
+            "with a as (select 1)\nselect * from a\n\nThis counts them.",
+            "with a as (select 1)\nselect * from a",
+        ),
+        ("With this table you can select a row.", None),
+    ],
+)
+def test_the_query_is_taken_from_whatever_surrounds_it(reply, sql):
+    assert query_in(reply) == sql
