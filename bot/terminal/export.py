@@ -15,6 +15,8 @@ from pipeline.store.store import open_store
 from pipeline.store.traces import Trace
 
 Row = dict[str, Any]
+_TERMS_SHOWN = 500
+"""Characters of a glossary change, which may hold a whole CRM."""
 
 
 async def export(
@@ -68,7 +70,10 @@ def _text_lines(rows: Iterable[Row]) -> Iterator[str]:
         )
         yield " ".join((row["at"], *fields)) + "\n"
         for message in payload or ():
-            yield printable(f"    {message['role']}> {message['content']}".replace("\n", "\n      ")) + "\n"
+            content = message["content"]
+            if row["kind"] != CLOUD_CALL and len(content) > _TERMS_SHOWN:
+                content = content[:_TERMS_SHOWN] + "…"
+            yield printable(f"    {message['role']}> {content}".replace("\n", "\n      ")) + "\n"
         for step in steps or ():
             yield "    " + " ".join(f"{name}={value}" for name, value in step.items() if value) + "\n"
     if not count:

@@ -44,6 +44,8 @@ class Alerts:
                 await self.send_new(send)
             except StoreUnavailable:
                 log.warning("the database is locked or its disk is full; alerts wait for their next turn")
+            except Exception:  # The front that runs this must go on answering.
+                log.exception("alerts could not be sent")
 
     async def send_new(self, send: Send) -> None:
         """Each trouble is told once, and again only if it has ended and come back."""

@@ -13,7 +13,7 @@ from pathlib import Path
 from propcache import cached_property
 
 from config.section import ConfigError
-from pipeline.guard.glossary_edits import Change, Edit, Loss, losses, rows_after
+from pipeline.guard.glossary_edits import Change, Edit, Loss, in_place, losses
 from pipeline.guard.glossary_file import GlossaryFile, format_of
 from pipeline.guard.glossary_rows import KINDS, GlossaryError, Row, TermKind, refusal
 from pipeline.guard.normalise import fold
@@ -141,9 +141,11 @@ class Glossary:
             own_format, rows = format_of(path.name), list(upload.rows.values())
             data = upload.data if isinstance(upload, own_format) else own_format.holding(rows)
             return data, self._terms(rows, upload.other_readings())
-        file, removed = self._read(path), set(change.removed)
-        data = file.edited({place for place, row in file.rows.items() if row in removed}, change.added)
-        return data, self._terms(rows_after(list(file.rows.values()), change))
+        file = self._read(path)
+        changed, appended = in_place(file.rows, change)
+        return file.edited(changed, appended), self._terms(
+            [*filter(None, (file.rows | changed).values()), *appended]
+        )
 
     def _terms(self, rows: Sequence[Row], other_readings: Iterable[Row] = ()) -> Terms:
         terms = Terms(rows, other_readings)

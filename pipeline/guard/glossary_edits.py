@@ -1,10 +1,10 @@
 """Edits of the glossary as plain values: which rows go, which come, and what protection that takes away."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.guard.glossary_file import GlossaryFile
+from pipeline.guard.glossary_file import GlossaryFile, Place
 from pipeline.guard.glossary_rows import Row, TermKind, name_key, refusal
 
 STRENGTH: dict[TermKind | None, int] = {"allow": -1, None: 0, "project": 1, "employee": 1, "customer": 2}
@@ -105,9 +105,21 @@ def revert(change: Change) -> Edit:
     return edit
 
 
-def rows_after(rows: Sequence[Row], change: Change) -> list[Row]:
+def in_place(rows: Mapping[Place, Row], change: Change) -> tuple[dict[Place, Row | None], list[Row]]:
+    """What becomes of each row that the change takes out, and the rows that are left to append.
+
+    A new version of a row takes the old one's place, and so keeps the notes beside it in the file.
+    """
     removed = set(change.removed)
-    return [*(row for row in rows if row not in removed), *change.added]
+    if len(removed) == len(change.added) == 1:
+        successors = {name_key(change.removed[0].term): change.added[0]}
+    else:
+        successors = {name_key(row.term): row for row in change.added} if removed else {}
+    changed = {
+        place: successors.pop(name_key(row.term), None) for place, row in rows.items() if row in removed
+    }
+    placed = set(changed.values())
+    return changed, [row for row in change.added if row not in placed]
 
 
 def losses(rows: Sequence[Row], change: Change, found_as: Callable[[str], TermKind | None]) -> list[Loss]:
@@ -121,7 +133,8 @@ def losses(rows: Sequence[Row], change: Change, found_as: Callable[[str], TermKi
     ]
     if not at_risk:
         return []
-    before, after = _kinds(rows), _kinds(rows_after(rows, change))
+    removed = set(change.removed)
+    before, after = _kinds(rows), _kinds([*(row for row in rows if row not in removed), *change.added])
     added = _kinds(row for row in change.added if row.kind != "allow")
     found: dict[str, Loss] = {}
     for name in (name for row in at_risk for name in row.names):

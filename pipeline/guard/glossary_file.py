@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
@@ -69,14 +69,18 @@ class Sheet:
                 problems += error.at(table.name, at + 1)
         return rows
 
-    def lines_for(self, rows: Sequence[Row]) -> list[list[str]]:
-        """Gives the sheet a column of aliases, if these rows are the first to need one."""
-        if "aliases" not in self.columns and any(row.aliases for row in rows):
+    def cells_for(self, row: Row) -> dict[int, str]:
+        """By column. Gives the sheet a column of aliases, if this row is the first to need one."""
+        if row.aliases and "aliases" not in self.columns:
             self.columns["aliases"] = len(self.titles)
             self.titles.append("aliases")
-        places = {self.columns[name]: at for at, name in enumerate(COLUMNS) if name in self.columns}
-        order = [places.get(at) for at in range(len(self.titles))]
-        return [["" if at is None else cells[at] for at in order] for cells in map(Row.cells, rows)]
+        cells = zip(COLUMNS, row.cells(), strict=True)
+        return {self.columns[name]: cell for name, cell in cells if name in self.columns}
+
+    def line_for(self, row: Row, old: Sequence[str] = ()) -> list[str]:
+        """The `old` line's other columns stay."""
+        cells = dict(enumerate(old)) | self.cells_for(row)
+        return [cells.get(at, "") for at in range(len(self.titles))]
 
 
 class GlossaryFile(ABC):
@@ -116,15 +120,16 @@ class GlossaryFile(ABC):
         """The rows as they read if the file's encoding was guessed wrongly."""
         return []
 
-    def edited(self, without: set[Place], plus: Sequence[Row]) -> bytes:
-        """The file after an edit. Titles, notes and extra columns stay."""
+    def edited(self, changed: Mapping[Place, Row | None], plus: Sequence[Row]) -> bytes:
+        """The file after an edit, in which None removes a row. Titles, notes and extra columns stay."""
         first = self.sheets[0].table
-        if len(first.lines) - sum(name == first.name for name, _ in without) + len(plus) > MAX_ROWS + 1:
+        freed = 0 if self.workbook else sum(row is None for row in changed.values())
+        if len(first.lines) - freed + len(plus) > MAX_ROWS + 1:
             raise refusal("glossary_full", limit=f"{MAX_ROWS:,}", megabytes=MAX_BYTES // 1_000_000)
-        return self._edited(without, plus)
+        return self._edited(changed, plus)
 
     @abstractmethod
-    def _edited(self, without: set[Place], plus: Sequence[Row]) -> bytes: ...
+    def _edited(self, changed: Mapping[Place, Row | None], plus: Sequence[Row]) -> bytes: ...
 
     @classmethod
     @abstractmethod
@@ -150,11 +155,13 @@ class CsvFile(GlossaryFile):
                     rows += (row for row in reading.rows.values() if row.kind != "allow")
         return rows
 
-    def _edited(self, without: set[Place], plus: Sequence[Row]) -> bytes:
+    def _edited(self, changed: Mapping[Place, Row | None], plus: Sequence[Row]) -> bytes:
         (sheet,) = self.sheets
-        added = sheet.lines_for(plus)
-        kept = [line for at, line in enumerate(sheet.table.lines) if ("", at) not in without]
-        kept[sheet.header] = sheet.titles
+        lines: list[Sequence[str] | None] = list(sheet.table.lines)
+        for (_, at), row in changed.items():
+            lines[at] = row and sheet.line_for(row, sheet.table.lines[at])
+        lines[sheet.header] = sheet.titles
+        kept, added = [line for line in lines if line is not None], map(sheet.line_for, plus)
         return self._written([*kept, *added], sheet.table.delimiter)
 
     @classmethod
@@ -175,17 +182,17 @@ class CsvFile(GlossaryFile):
 class XlsxFile(GlossaryFile):
     workbook = True
 
-    def _edited(self, without: set[Place], plus: Sequence[Row]) -> bytes:
+    def _edited(self, changed: Mapping[Place, Row | None], plus: Sequence[Row]) -> bytes:
         book, first = open_workbook(self.data, read_only=False), self.sheets[0]
-        # Emptied and not deleted: openpyxl moves all later rows for each one that it deletes.
-        for sheet in self.sheets:
-            tab, width = book[sheet.table.name], len(sheet.titles)
-            for number in (at + 1 for name, at in without if name == sheet.table.name):
-                for column in range(1, width + 1):
-                    tab.cell(number, column).value = None
-        added, tab = first.lines_for(plus), book[first.table.name]
-        tab.cell(first.header + 1, len(first.titles), first.titles[-1])
-        return self._written(book, tab, added)
+        sheets = {sheet.table.name: sheet for sheet in self.sheets}
+        for (name, at), row in changed.items():
+            # Emptied and not deleted: openpyxl moves all later rows for each one that it deletes.
+            cells = sheets[name].cells_for(row) if row else dict.fromkeys(range(len(sheets[name].titles)), "")
+            _write(book[name], at + 1, cells.items())
+        added = list(map(first.line_for, plus))
+        for name, sheet in sheets.items():
+            _write(book[name], sheet.header + 1, [(at, sheet.titles[at]) for at in sheet.columns.values()])
+        return self._written(book, book[first.table.name], added)
 
     @classmethod
     def holding(cls, rows: Iterable[Row]) -> bytes:
@@ -198,9 +205,15 @@ class XlsxFile(GlossaryFile):
     def _written(book: "Workbook", tab: "Worksheet", new_lines: Iterable[Sequence[str]]) -> bytes:
         used = max((cell.row or 0 for line in tab.iter_rows() for cell in line if cell.value), default=0)
         for number, line in enumerate(new_lines, used + 1):
-            for column, text in enumerate(line, 1):
-                if text:
-                    tab.cell(number, column, text).data_type = "s"  # Else "=…" is stored as a formula.
+            _write(tab, number, enumerate(line))
         output = io.BytesIO()
         book.save(output)
         return output.getvalue()
+
+
+def _write(tab: "Worksheet", number: int, cells: Iterable[tuple[int, str]]) -> None:
+    for at, text in cells:
+        cell = tab.cell(number, at + 1)
+        cell.value = text or None
+        if text:
+            cell.data_type = "s"  # Else "=…" is stored as a formula.

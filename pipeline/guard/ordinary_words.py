@@ -89,7 +89,7 @@ def _jieba() -> Any:
 
 def _tag(word: str) -> str | None:
     """None unless the dictionary holds the word."""
-    tagged = _jieba().tag(word, False) if _jieba().has_word(word) else ()
+    tagged = _jieba().tag(word, False) if _jieba().has_word(word) else []
     return str(tagged[0][1]) if len(tagged) == 1 else None
 
 

@@ -3,10 +3,12 @@
 import csv
 import io
 import pickle
+import re
 import signal
 import subprocess
 import sys
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -25,6 +27,7 @@ MAX_BYTES = 20_000_000
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_ROWS = 200_000
 ROWS_ABOVE_HEADER = 20
+_DIGIT_MASK = re.compile(rb'formatCode="[^".]*[0#][^".]*"')
 _DELIMITERS = ",;\t"
 
 IsHeader = Callable[[list[str]], bool]
@@ -38,6 +41,7 @@ class Table:
     """A workbook's cells may be numbers and dates too."""
     delimiter: str = ","
     workbook: bytes = b""
+    """The file, if its number formats can change what a cell shows."""
 
     def line(self, index: int) -> list[str]:
         return [as_shown(cell, "") for cell in self.lines[index]]
@@ -51,7 +55,7 @@ class Table:
         kinds = set(map(type, cells))
         if kinds <= {str}:
             return cells
-        formats = self._number_formats(index) if kinds & {int, float} else {}
+        formats = self._number_formats(index) if self.workbook and kinds & {int, float} else {}
         return [as_shown(cell, formats.get(number, "")) for number, cell in enumerate(cells)]
 
     def overflowing(self, header: int) -> set[int]:
@@ -96,7 +100,11 @@ def _workbook_tables(data: bytes) -> list[Table]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            styles = [name for name in archive.namelist() if name.endswith("styles.xml")]
+            has_masks = unpacked <= MAX_UNPACKED_BYTES and any(
+                map(_DIGIT_MASK.search, map(archive.read, styles))
+            )
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         raise refusal("damaged_workbook") from None
     if unpacked > MAX_UNPACKED_BYTES:
         raise refusal("unpacks_too_large", megabytes=MAX_UNPACKED_BYTES // 1_000_000)
@@ -108,7 +116,10 @@ def _workbook_tables(data: bytes) -> list[Table]:
         )
         raise refusal("sheet_too_large" if too_large else "damaged_workbook")
     sheets: dict[str, list[list[Any]]] = pickle.loads(child.stdout)
-    return [Table(name, _within_limit(lines), workbook=data) for name, lines in sheets.items()]
+    return [
+        Table(name, _within_limit(lines), workbook=data if has_masks else b"")
+        for name, lines in sheets.items()
+    ]
 
 
 def _csv_table(data: bytes, is_header: IsHeader) -> Table:

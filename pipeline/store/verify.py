@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 from dataclasses import asdict, dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from config.texts import Language, say
 from pipeline.store.cipher import Cipher
@@ -46,9 +46,10 @@ async def last_verification(database: Database) -> Verification | None:
     """None if there has been none, or its record is damaged."""
     rows = await database.rows("SELECT value FROM meta WHERE name = 'ledger_check'")
     try:
-        return Verification(**json.loads(rows[0][0])) if rows else None
-    except (ValueError, TypeError):
+        result = Verification(**json.loads(rows[0][0]))
+    except (IndexError, ValueError, TypeError):
         return None
+    return result if result.fault in (None, *get_args(Fault)) else None
 
 
 def verify_chain(connection: sqlite3.Connection, cipher: Cipher) -> Verification:

@@ -179,17 +179,18 @@ def test_edits_apply_at_once_and_outlast_a_restart(tmp_path: Path, name: str, da
     assert not glossary.apply(remove_term("nobody"))
     assert terms_in(glossary, "yanhai 王小明") == ["yanhai"]
     assert Glossary(file).terms.rows == [
-        ("砚海, Ltd", "customer", ("Yanhai",)),
         ("宏远纸业", "project", ("宏遠", "Hongyuan")),
+        ("砚海, Ltd", "customer", ("Yanhai",)),
     ]
 
 
 def test_an_edit_keeps_titles_and_other_columns(tmp_path: Path) -> None:
     file = saved(tmp_path, "Our terms\nowner;term;kind\nsales;Norvane;customer\n")
     add(Glossary(file), "Maple", "project", "楓")
+    confirmed(Glossary(file), change_row(Row("Norvane", "customer", ()), Row("Norvik", "customer", ())))
     assert (
         file.read_text(encoding="utf-8-sig")
-        == "Our terms\nowner;term;kind;aliases\nsales;Norvane;customer\n;Maple;project;楓\n"
+        == "Our terms\nowner;term;kind;aliases\nsales;Norvik;customer;\n;Maple;project;楓\n"
     )
 
 
@@ -265,7 +266,7 @@ def test_a_merge_lowers_nothing_and_its_undoing_spares_later_work(tmp_path: Path
         ("王小明", "customer", "employee"),
         ("Orbit", "project", None),
     ]
-    assert glossary.terms.rows == [ROWS[0], ("Norvane", "customer", ()), ROWS[1]]
+    assert glossary.terms.rows == [*ROWS, ("Norvane", "customer", ())]
     assert not glossary.apply(revert(merged))
     add(glossary, "Orbit", "customer")
     with pytest.raises(GlossaryError, match="someone has changed"):

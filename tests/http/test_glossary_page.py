@@ -149,7 +149,10 @@ async def test_terms_are_paged_and_found_in_either_script(front, admin):
         aliases="F59",
         page="2",
     )
-    assert changed.history[0].headers["location"] == "/admin/glossary?page=2#terms"
+    place, anchor = changed.history[0].headers["location"].split("#")
+    assert place == "/admin/glossary?page=2" and re.search(
+        rf'id="{anchor}">.{{0,60}}Firm 059', changed.text, re.S
+    )
 
 
 async def test_a_refused_term_stays_in_the_form(admin):

@@ -87,8 +87,10 @@ async def change_term(request: PageRequest) -> Response:
     except GlossaryError as error:
         return await refuse(request, error)
     try:
-        edit = change_row(old, None if removing else _typed_row(request))
-        return await apply(request, "remove" if removing else "edit", edit, anchor="terms")
+        if removing:
+            return await apply(request, "remove", change_row(old, None), anchor="terms")
+        new = _typed_row(request)
+        return await apply(request, "edit", change_row(old, new), anchor=f"term-{_row_id(new)}")
     except GlossaryError as error:
         request.flash_problems(error)
         return await _term_page(request, 422, *map(request.value, ("term", "kind", "aliases")))

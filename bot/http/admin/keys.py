@@ -43,7 +43,7 @@ async def change(request: PageRequest) -> Response:
                 request.flash("switched", chat=chat, to=request.text(f"switch_{switch}"))
     except KeyProblem as problem:
         request.session.notice = Notice(say(request.language, f"keys.{problem.reason}"), False)
-    return request.redirect("/keys")
+    return request.redirect("/keys", anchor=f"key-{name}")
 
 
 def _limits(request: PageRequest) -> KeyLimits:

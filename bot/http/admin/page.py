@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from functools import cache, partial
 from typing import Generic, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
@@ -103,7 +103,7 @@ class PageRequest:
         self.session.notice = Notice(self.text("glossary_unchanged"), False, lines)
 
     def redirect(self, path: str, *, anchor: str = "", **query: object) -> Response:
-        return RedirectResponse(url(path, **query) + (f"#{anchor}" if anchor else ""), 303)
+        return RedirectResponse(url(path, **query) + (f"#{quote(anchor, safe=':')}" if anchor else ""), 303)
 
     async def names(self) -> dict[str, str]:
         """Of people and chats, by id. A user's private chat has the user's id."""
