@@ -80,7 +80,7 @@ class HandOvers:
                 turn.masked = masked
                 await self._conversations.amend(turn.trace, partial(_set_masked, masked))
         job.turn.masked = offer.question
-        job.trace.findings = count_placeholders([offer.question.question])
+        job.trace.findings = count_placeholders([Message("user", preview_of(offer))])
         await self._context.apply(job, facts)
 
     async def _mask_follow_up(self, job: Job) -> None:

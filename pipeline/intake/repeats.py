@@ -16,6 +16,7 @@ OFFER_MINUTES = 30
 LONGEST_WORDS_TO_HIDE = 500
 # A turn that was asked again is passed over, so a few more are read.
 _RECENT_TURNS = PREVIOUS_MESSAGES + 3
+_LONGEST_PHRASE = 40
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,10 +85,12 @@ class Repeats:
         conversation, turn = found
         if not turn.offer:
             return None
-        words, missing = words_to_hide(request.text, preview_of(turn.offer), one_by_one=bool(quote))
+        # With its values restored, so that a word which is hidden already is not called missing.
+        text = conversation.vault.restore(preview_of(turn.offer))
+        words, missing = words_to_hide(request.text, text, one_by_one=bool(quote))
         if quote and missing:
             raise Refusal("not_in_preview", words=", ".join(missing))
-        if missing or not words:
+        if missing or not words or (not quote and max(map(len, words)) > _LONGEST_PHRASE):
             return None
         if not quote and (request.text == own_words(turn.typed) or not await self._is_current(conversation)):
             return None

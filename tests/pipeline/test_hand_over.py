@@ -91,7 +91,7 @@ async def test_figures_that_are_the_secret_cannot_be_kept(chat, cloud, judge):
 async def test_the_asker_hides_words(chat, cloud, as_reply):
     first = await chat.ask(COMPLAINT)
     second = await chat.ask(
-        "taichung，“job”", quote=Quote(first.preview, first.trace.id) if as_reply else None
+        "taichung，“job”, Marlowe", quote=Quote(first.preview, first.trace.id) if as_reply else None
     )
     assert second.preview == MASKED.replace("Taichung job", "[TERM_1] [TERM_2]")
     assert (await chat.press(first, "send")).refusal == "stale_button"
