@@ -34,6 +34,8 @@ from pipeline.store.traces import Trace
 from pipeline.text import off_loop_if_long
 
 _MOST_PICTURES = 4
+# Reasons for staying local that no verdict accounts for.
+_UNJUDGED = ("final_scan", "unknown_field", "picture", "unclear")
 
 
 class Gateway:
@@ -200,15 +202,7 @@ def _parts(
     exchange: Exchange, completion: Completion, answer: Answer, numbers: list[float]
 ) -> Iterator[tuple[Item, RelayedPart]]:
     """Each part of the answer, with what must be known of it when it comes back."""
-    job, vault, saw_masked = exchange.job, exchange.vault, exchange.view.for_cloud
-    level, reasons = job.turn.level, job.facts.reasons
-    if job.turn.sensitive:
-        level = Level.A
-        if not saw_masked and (job.facts.doubt or not reasons):
-            reasons = frozenset(Reason)  # Nobody knows what made it private, so no masking can be trusted.
-    elif not saw_masked and job.turn.local_only and not job.decision.local_only:
-        level, reasons = Level.A, frozenset(Reason)  # Its author read the company's private instructions.
-    known = RelayedPart(level, reasons, saw_masked, from_cloud=completion.worker.zone == "cloud")
+    vault, known = exchange.vault, _standing(exchange, from_cloud=completion.worker.zone == "cloud")
 
     def values(written: Item, relayed: Item) -> tuple[tuple[str, Kind, Level], ...]:
         text = layout_of(relayed).text
@@ -225,3 +219,15 @@ def _parts(
         yield Text(answer.text), replace(known, values=values(Text(completion.text), Text(answer.text)))
     for place, (made, call) in enumerate(zip(completion.tool_calls, answer.tool_calls, strict=False)):
         yield call, replace(known, values=values(made, call), thinking=() if place else answer.thinking)
+
+
+def _standing(exchange: Exchange, *, from_cloud: bool) -> RelayedPart:
+    """An answer is as private as all that its author saw."""
+    job = exchange.job
+    saw_masked, reasons = exchange.view.for_cloud, job.facts.reasons
+    is_unexplained = job.turn.sensitive and not saw_masked and (job.facts.doubt or not reasons)
+    if is_unexplained or exchange.has_private_instructions or job.local_because in _UNJUDGED:
+        # Nobody knows what made it private, so no masking can be trusted.
+        return RelayedPart(Level.A, frozenset(Reason), saw_masked=False)
+    level = Level.A if job.turn.sensitive else job.turn.level
+    return RelayedPart(level, reasons, saw_masked, from_cloud=from_cloud)

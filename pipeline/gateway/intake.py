@@ -36,6 +36,7 @@ class Exchange:
     prompt: Assembled
     vault: CallerVault
     """The job's own, to which the answer may add."""
+    has_private_instructions: bool
 
 
 class CallerIntake:
@@ -87,8 +88,8 @@ class CallerIntake:
         job = _job(request, trace, emit, history, facts, view, prompt, vault)
         if held_instructions and not view.for_cloud:
             job.system += f"\n\n{vault.admit(self._instructions, held_instructions.findings)}"
-            job.turn.local_only = True
-        return Exchange(job, history, view, prompt, vault)
+        has_private = held_instructions is not None and not (view.for_cloud or held_instructions.may_leave)
+        return Exchange(job, history, view, prompt, vault, has_private)
 
     async def _masked(self, request: Request, history: History, facts: Facts) -> tuple[Facts, View]:
         # The shared key's plain chats are many people's, whose names a vendor should not link.

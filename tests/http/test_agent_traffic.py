@@ -380,3 +380,12 @@ async def test_values_from_every_earlier_request_stay_hidden_as_the_vault_grows(
         len(placeholders(cloud.requests[-1]["messages"][-1])),
         "son" in cloud.seen.replace("json", ""),
     ) == (12, False)
+
+
+async def test_the_answer_to_what_the_final_scan_blocked_stays_local(front, cloud, local):
+    local.reply = "They are the pump people."
+    system = [{"type": "text", "text": "You serve Acme"}, {"type": "text", "text": "Pumps"}]
+    client = MessagesClient(front.url, KEY, system=system)
+    assert (await client.ask("Who are they?")).raw.sluice["local_because"] == "final_scan"
+    client.system = None
+    assert ((await client.ask("Shorter")).raw.sluice["level"], cloud.requests) == ("A", [])
