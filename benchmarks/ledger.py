@@ -177,7 +177,7 @@ def measure(rows: int, pages_only: bool) -> Iterator[Figure]:
     with open_rig(tables=f'[http]\nlisten = "{free_address()}"') as rig:
         settings = load_settings(rig.config)
         asyncio.run(filled(settings, rows))
-        commands = (WHOLE_READS[0], "verify") if pages_only else (*LISTINGS, *WHOLE_READS)
+        commands = ("verify",) if pages_only else (*LISTINGS, *WHOLE_READS)
         yield from (audit(rig, options) for options in commands)
         rig.start()
         yield from in_telegram(rig)
@@ -190,7 +190,9 @@ def measure(rows: int, pages_only: bool) -> Iterator[Figure]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("rows", type=int, nargs="*", default=[100_000, 1_000_000])
-    parser.add_argument("--pages", action="store_true", help="leave out the listings, exports and expiry")
+    parser.add_argument(
+        "--pages", action="store_true", help="leave out the listings, searches, exports and expiry"
+    )
     first: dict[str, float] = {}
     arguments = parser.parse_args()
     for rows in arguments.rows:
