@@ -114,6 +114,8 @@ class GeneralQuestions:
         message = Message("user", [Text(instruction("advice", text=advice.text)), *job.message.parts])
         call = replace(question_call(job, "apply", instruction("apply")), messages=(message,), shown=True)
         job.may_take_long = True
+        # Shown its first answer to the same message, a small model repeats it and ignores the advice.
+        job.history = [exchange for exchange in job.history if exchange[0] != job.message]
         try:
             applied = await self.answerer.answer(job, call)
         except NoAnswer:

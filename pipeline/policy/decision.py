@@ -157,9 +157,13 @@ def _may_leave(turn: EarlierTurn, switch: Switch) -> bool:
 
 
 def _relevant(facts: Facts) -> list[EarlierTurn]:
-    """A turn without an answer matters only to a message that continues it."""
-    leaned_on = _leaned_on(facts)
-    return [turn for turn in facts.earlier if turn.answered or turn in leaned_on]
+    """A turn without an answer matters only where a later one continues it."""
+    relevant, continued = [], {facts.leans_on}
+    for turn in reversed(facts.earlier):
+        if turn.answered or turn.trace in continued:
+            relevant.append(turn)
+            continued.add(turn.leans_on)
+    return relevant[::-1]
 
 
 def _local(facts: Facts, reason: str | None) -> Decision:

@@ -182,6 +182,13 @@ async def test_unapproved_turns_that_a_message_leans_on_are_shown_and_go_with_it
     assert (leaked(cloud), "buyer" in cloud.seen) == ([], False)
 
 
+async def test_a_preview_that_was_added_to_stays_in_the_history_once_approved(chat, cloud):
+    await chat.ask(COMPLAINT)
+    await chat.press(await chat.ask("make it polite"), "send")
+    await chat.ask("explain TCP")
+    assert [request["messages"][1]["content"] for request in cloud.requests] == [MASKED, MASKED]
+
+
 async def test_what_was_typed_with_the_cloud_off_is_never_offered(chat, cloud):
     await chat.switch("off")
     first = await chat.ask(COMPLAINT)
@@ -261,6 +268,7 @@ async def test_a_general_question_is_written_approved_and_applied(chat, local, c
     applied = await chat.press(offer, "send")
     assert [message["content"] for message in cloud.requests[0]["messages"][1:]] == [offer.preview]
     assert all(text in last_message(local.requests[-1]) for text in ("In person", "Marlowe and cost $4,200"))
+    assert len(local.requests[-1]["messages"]) == 2
     assert (applied.text, applied.files[0].text) == ("Tell Marlowe today.", "In person, and early.")
     assert (await chat.press(offer, "send")).refusal == "stale_button"
     assert f"user> {offer.preview}" in await chat.why()
