@@ -90,10 +90,8 @@ class Dispatcher:
             profile = choice.profile
             if _skip(job, call, profile) or (job.local_because and profile.zone == "cloud"):
                 continue
-            if (
+            if job.request.history and (
                 missing := missing_ability(profile, call.tools, call.messages, call.options)
-                if job.request.history
-                else None
             ):
                 job.trace.steps.append(
                     Step(call.purpose, profile.name, profile.zone, "skipped", f"no {missing}")
