@@ -50,7 +50,7 @@ class Table:
     columns: Sequence[Column]
     rows: int
     totals: int
-    """How many further rows were totals."""
+    """How many further rows were totals or notes."""
     id: str = ""
     """Names its rows in the store."""
 

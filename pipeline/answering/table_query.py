@@ -4,6 +4,7 @@ A cloud that writes the query gets the question and the column titles, and never
 """
 
 import asyncio
+import re
 from dataclasses import dataclass, replace
 
 from pipeline.answering.hand_over import show, with_words_hidden
@@ -26,6 +27,7 @@ from pipeline.routing.dispatcher import Dispatcher
 from pipeline.store.policy import allows
 from pipeline.store.table_rows import TableRows
 from pipeline.store.turns import MaskedTurn, Offer, Turn
+from pipeline.text import HAN_RANGE
 from pipeline.workers.worker import Profile
 
 _LONGEST_QUESTION = 2000
@@ -33,6 +35,7 @@ _EARLIER_QUESTIONS = 2
 _TEMPERATURES = (0, 0.3, 0.7)
 _QUERY_TOKENS = 400
 _FIRST_WORD_TOKENS = 4
+_WORD = re.compile(f"[{HAN_RANGE}]{{2}}|[^\\W\\d_{HAN_RANGE}]{{4,}}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,9 +119,7 @@ class TableQueries:
         except NoAnswer:
             return False
         job.trace.steps[-1].cut_short = False
-        # A message that stands alone is about the table only if a model thinks so.
-        is_unrelated = bool(subject.earlier) and not job.turn.leans_on and not query_in(reply.text)
-        return declines(reply.text) or (is_unrelated and not _mentions(job, subject.tables))
+        return declines(reply.text)
 
     async def _hand_over(self, job: Job, subject: _Subject) -> Draft | None:
         """A request of its own, with a decision on the question and the titles. None: write it locally."""
@@ -221,24 +222,24 @@ def _files_with_tables(turn: Turn) -> list[ReadFile]:
 
 
 def _back_to_a_table(job: Job) -> list[Turn]:
-    """Through the turns that the message continues or follows, or else to a table whose titles it names."""
+    """Through the turns that the message continues, or else to a table that it mentions."""
     if job.repeat and job.repeat.action == "fresh":
         return []
-    own = [turn.trace for turn in job.conversation.turns if turn.user == job.request.user]
-    chain = job.leaned_on(job.turn.leans_on or next(reversed(own), None))
+    chain = job.leaned_on(job.turn.leans_on)
     for number, turn in enumerate(chain):
         if _files_with_tables(turn):
             return chain[: number + 1]
-    for turn in reversed(job.conversation.turns):
-        if _mentions(job, [table for file in _files_with_tables(turn) for table in file.tables]):
-            return [turn]
-    return []
+    return [turn for turn in job.conversation.turns if _mentions(job, _files_with_tables(turn))][-1:]
 
 
-def _mentions(job: Job, tables: list[Table]) -> bool:
-    words = {word for table in tables for column in table.columns for word in (column.title, *column.values)}
-    index = TermIndex((form, word) for word in words if len(fold(word)) > 1 for form in (word, f"{word}s"))
-    return bool(index.search(Haystack(own_words(job.turn.typed))))
+def _mentions(job: Job, files: list[ReadFile]) -> bool:
+    """Whether the question has a word of a file's name, of a title, or of a value such as a status."""
+    tables = [table for file in files for table in file.tables]
+    names = [*(file.name.rpartition(".")[0] for file in files), *(table.name for table in tables)]
+    names += [name for table in tables for column in table.columns for name in (column.title, *column.values)]
+    words = {word.removesuffix("s") for name in names for word in _WORD.findall(fold(name))}
+    index = TermIndex((form, word) for word in words for form in (word, f"{word}s"))
+    return bool(words and index.search(Haystack(own_words(job.turn.typed))))
 
 
 def _may_hand_over(job: Job, subject: _Subject) -> bool:

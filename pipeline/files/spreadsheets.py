@@ -30,6 +30,8 @@ def sheet_lines(sheets: Iterable[Sheet], reading: Reading, as_typed: str | None 
     filled = [sheet for sheet in sheets if any(cell != "" for row in sheet.rows for cell in row)]
     lines = [as_typed] if as_typed is not None else _lines(filled, reading.limits.characters)
     found = [each for sheet in filled for each in find_tables(sheet)]
+    # Beside a real table, a single column of text is a cover page or a note.
+    found = [each for each in found if [column.kind for column in each[0].columns] != ["text"]] or found
     reading.tables += [table for table, _ in found]
     reading.rows += [rows for _, rows in found]
     if not found or sum(map(len, lines)) + len(lines) <= reading.limits.characters * 0.9:

@@ -3,7 +3,6 @@
 Titles, notes, empty rows, repeated headers and totals are left out, since each would skew a sum or a count.
 """
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pipeline.files.cells import Cell, cell_text
-from pipeline.files.values import Readings, is_missing, read_date, read_number
+from pipeline.files.totals import says_only_total, totals_among
+from pipeline.files.values import Readings, as_plain_text, is_missing, read_date, read_number, serial_dates
 from pipeline.messages import Column, Table
 
 Kind = Literal["text", "number", "date"]
@@ -20,18 +20,13 @@ Row = list[Cell]
 
 _HEADER_WITHIN = 30
 _SAMPLE_ROWS = 300
-_MOSTLY = 0.7
+_MOSTLY = 0.6
 _FEW_VALUES = 12
 _LONGEST_TITLE = 80
 _MOST_COLUMNS = 500
 _YEARS = range(1990, 2051)
-_TOTAL = (
-    r"(?:grand |sub[- ]?)?totals?|sum|summe|gesamt"
-    r"|[合總总小共累][ \u3000]*[計计]|[總总][和額额數数]|加總|[匯汇][總总]"
-)
-_ONLY_A_TOTAL = re.compile(rf"\W*(?:{_TOTAL})\W*", re.IGNORECASE)
-_NAMES_A_TOTAL = re.compile(rf"(?<![a-z])(?:{_TOTAL})(?![a-z])", re.IGNORECASE)
-_STATISTIC = re.compile(r"\W*(?:average|avg|mean|count|max|min|平均值?)\W*", re.IGNORECASE)
+_NARROW_TABLE = 3
+_IN_BRACKETS = re.compile(r"[(\[（].*[)\]）]")
 
 
 @dataclass(repr=False)
@@ -47,7 +42,7 @@ class Sheet:
 
 def find_tables(sheet: Sheet) -> Iterator[tuple[Table, list[list[Any]]]]:
     """Each table with its rows."""
-    rows = [[each.strip() if isinstance(each, str) else each for each in row] for row in sheet.rows]
+    rows = [[as_plain_text(each) if isinstance(each, str) else each for each in row] for row in sheet.rows]
     _fill_merged(rows, sheet.merged)
     for block in _blocks(rows):
         used = sorted({at for row in block for at, cell in enumerate(row) if cell != ""})
@@ -116,23 +111,26 @@ def _column_kinds(rows: Sequence[Row]) -> list[Kind]:
 def _table(sheet: Sheet, grid: list[Row]) -> tuple[Table, list[list[Any]]] | None:
     if not (numbers := [number for number, row in enumerate(grid) if _filled(row)]):
         return None
-    header = _header(grid, numbers)
-    titles = _titles([grid[number] for number in header], len(grid[0]))
-    repeats = [grid[number] for number in header]
-    numbers = [at for at in numbers if at > max(header, default=-1) and grid[at] not in repeats]
+    header_numbers = _header(grid, numbers)
+    header, last = [grid[number] for number in header_numbers], max(header_numbers, default=-1)
+    titles = _titles(header, len(grid[0]))
+    numbers = [number for number in numbers if number > last and grid[number] not in header]
     if not (body := _without_notes(grid, numbers)):
         return None
     kinds = _column_kinds(body)
     parsed = [_parse(cells, kind) for cells, kind in zip(zip(*body, strict=True), kinds, strict=True)]
-    values, guesses = _settle(parsed, kinds, sheet.decimal_comma)
+    values, assumed = _settle(parsed, kinds, sheet.decimal_comma)
+    for at, title in enumerate(titles):
+        if kinds[at] == "number" and (days := serial_dates(title, values[at])):
+            kinds[at], values[at] = "date", days
     rows = [list(row) for row in zip(*values, strict=True)]
-    totals = _totals(body, rows, kinds)
+    totals = totals_among(body, rows, [kind == "number" for kind in kinds])
     kept = [number for number in range(len(rows)) if number not in totals]
     columns = tuple(
-        _column(title, kinds[at], [(body[n][at], parsed[at][n], rows[n][at]) for n in kept], guesses[at])
+        _column(title, kinds[at], [(body[n][at], parsed[at][n], rows[n][at]) for n in kept], assumed[at])
         for at, title in enumerate(titles)
     )
-    return (Table(sheet.name, columns, len(kept), len(totals)), [rows[n] for n in kept]) if kept else None
+    return Table(sheet.name, columns, len(kept), len(numbers) - len(kept)), [rows[number] for number in kept]
 
 
 def _header(grid: list[Row], numbers: list[int]) -> list[int]:
@@ -167,13 +165,12 @@ def _header(grid: list[Row], numbers: list[int]) -> list[int]:
     else:
         last = next((n for n in leading if _filled(grid[n]) >= width * 0.75), leading[0])
     header = [last]
-    if (
-        typed
-        and last + 1 in numbers[:_HEADER_WITHIN]
-        and is_titles(last + 1)
-        and not _is_complete(grid[last])
-    ):
-        header += [last + 1] * any(_kind(grid[last + 1][at]) == "text" for at in typed)
+    if last + 1 in top and is_titles(last + 1):
+        # A row of units, or of the titles within each group, has labels over the figures and no others.
+        labelled = {at for at, cell in enumerate(grid[last + 1]) if _kind(cell) == "text"}
+        is_units = all(at in typed or _IN_BRACKETS.fullmatch(str(grid[last + 1][at])) for at in labelled)
+        if labelled.intersection(typed) and (is_units or not _is_complete(grid[last])):
+            header.append(last + 1)
     while header[0] > 0 and len(header) < 3 and _groups(grid[header[0] - 1], grid[header[0]]):
         header.insert(0, header[0] - 1)
     return header
@@ -208,29 +205,16 @@ def _titles(header: list[Row], width: int) -> list[str]:
 
 
 def _without_notes(grid: list[Row], numbers: list[int]) -> list[Row]:
-    """A lone text is a note or a section's heading, unless the table's other rows are as sparse."""
+    """A lone text is a note or a section's heading, unless the table is so narrow that it may be a row."""
     rows = [grid[number] for number in numbers]
     lone = [_filled(row) == 1 and _is_labels(row) for row in rows]
-    if sum(lone) * 2 > len(rows) or not rows:
+    if sum(lone) * 2 > len(rows) or not any(lone):
         return rows
-    end = len(rows)
-    while lone[end - 1]:
-        end -= 1
-    kept = []
-    for at, row in enumerate(rows):
-        first = min(at, end)
-        set_apart = (
-            lone[at]
-            and first > 0
-            and (numbers[first] > numbers[first - 1] + 1 or _label_is_total(rows[first - 1]))
-        )
-        if not (lone[at] and (len(row) > 3 or (set_apart and at >= end))):
-            kept.append(row)
-    return kept or rows
-
-
-def _label_is_total(row: Row) -> bool:
-    return any(isinstance(cell, str) and _ONLY_A_TOTAL.fullmatch(cell) for cell in row)
+    if len(rows[0]) > _NARROW_TABLE:
+        return [row for row, is_lone in zip(rows, lone, strict=True) if not is_lone]
+    last = max(at for at, is_lone in enumerate(lone) if not is_lone)
+    has_ended = numbers[last] + 1 not in numbers[last:] or any(map(says_only_total, rows[last]))
+    return rows[: last + 1] if has_ended else rows
 
 
 def _parse(cells: Sequence[Cell], kind: Kind) -> list[Any]:
@@ -267,44 +251,6 @@ def _settle(
 def _value(readings: Readings, second: bool) -> object:
     preferred, other = readings[1::-1] if second else readings[:2]
     return other if preferred is None else preferred
-
-
-def _totals(cells: list[Row], rows: list[list[Any]], kinds: list[Kind]) -> set[int]:
-    """By their labels, or by their sums where a label such as "Total Energies" leaves doubt."""
-    figures = [at for at, kind in enumerate(kinds) if kind == "number"]
-    others = [at for at, kind in enumerate(kinds) if kind != "number"]
-    totals: set[int] = set()
-    since, overall, count = dict.fromkeys(figures, 0.0), dict.fromkeys(figures, 0.0), 0
-    for number, (typed, row) in enumerate(zip(cells, rows, strict=True)):
-        labels = [
-            cell
-            for at, cell in enumerate(typed)
-            if isinstance(cell, str) and cell and (at in others or row[at] is None)
-        ]
-        is_sparse = len(labels) < len(others)
-        is_named = bool(labels) and bool(_NAMES_A_TOTAL.search(" ".join(labels[:2])))
-        if is_named or (is_sparse and len(labels) < 2) or number - 1 in totals:
-            adds_up = any(
-                row[at] and math.isclose(row[at], sums[at], abs_tol=0.005)
-                for at in figures
-                for sums in (since, overall)
-            )
-            only_says_so = any(_ONLY_A_TOTAL.fullmatch(each) for each in labels[:2])
-            is_total = (
-                (only_says_so and (is_sparse or len(labels) == 1 or adds_up))
-                or (is_named and (adds_up or (is_sparse and len(labels) == 1)))
-                or (not labels and is_sparse and adds_up and count > 1)
-                or (len(labels) == 1 and bool(_STATISTIC.fullmatch(labels[0])) and (is_sparse or not count))
-            )
-            if is_total and number:
-                totals.add(number)
-                since, count = dict.fromkeys(figures, 0.0), 0
-                continue
-        count += 1
-        for at in figures:
-            since[at] += row[at] or 0
-            overall[at] += row[at] or 0
-    return totals
 
 
 def _column(title: str, kind: Kind, cells: list[tuple[Cell, Any, Any]], assumed: str) -> Column:

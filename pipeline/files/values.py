@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from datetime import date
+from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _CURRENCY = r"(?:NT|US|HK|AU|[SACR])?\$|[€£¥₩₹]|TWD|NTD|USD|CNY|RMB|EUR|GBP|JPY|HKD|SGD|CHF"
 _NUMBER = re.compile(
@@ -39,6 +39,13 @@ _NAME_THEN_DAY = re.compile(
     r"(?P<month>[a-z]{3,9})[-. ]*(?P<day>\d{1,2})(?:st|nd|rd|th)?[-, ]+(?P<year>\d{4}|\d\d)"
 )
 _MINGUO_YEARS, _MINGUO_EPOCH = range(60, 150), 1911
+_DATE_TITLE = re.compile(r"(?<![a-z])date(?![a-z])|日期", re.IGNORECASE)
+_SERIAL_EPOCH = datetime.fromisoformat("1899-12-30")
+_SERIAL_DAYS = (25_569, 73_051)
+"""1970 to 2100."""
+
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1f\x7f\u200b\u2060\ufeff\U000e0000-\U000e007f]")
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF10, 0xFF5B) if chr(code).isalnum()}
 
 
 class Readings(NamedTuple):
@@ -49,6 +56,22 @@ class Readings(NamedTuple):
     second: float | str | None
     """With a decimal comma, or with the month before the day."""
     unit: str = ""
+
+
+def as_plain_text(text: str) -> str:
+    """So that cells which look the same are the same to a query."""
+    if not (text.isascii() and text.isprintable()):
+        text = _UNSEEN.sub("", text).translate(_NARROW)
+    return " ".join(text.split())
+
+
+def serial_dates(title: str, numbers: list[Any]) -> list[str | None] | None:
+    """A column of dates that lost its format holds Excel's counts of days."""
+    first, last = _SERIAL_DAYS
+    if not _DATE_TITLE.search(title) or not all(each is None or first <= each <= last for each in numbers):
+        return None
+    moments = (each and _SERIAL_EPOCH + timedelta(seconds=round(each * 86_400)) for each in numbers)
+    return [each and str(each).removesuffix(" 00:00:00") for each in moments]
 
 
 def is_missing(text: str) -> bool:

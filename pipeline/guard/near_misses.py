@@ -102,7 +102,10 @@ class _Index:
         patterns = []
         for row in terms.rows:
             names = row.names if row.kind != "allow" else ()
-            for name in (*names, *(form for each in names for form in short_forms(each))):
+            names = (*names, *(form for each in names for form in short_forms(each)))
+            # These two pairs look alike too, but differ in length.
+            swapped = (each.replace(*pair) for each in names for pair in (("m", "rn"), ("rn", "m")))
+            for name in dict.fromkeys((*names, *(() if spoken else swapped))):
                 letters = self._simplified(skeleton(fold(name)))
                 if len(letters) < (_SHORTEST if letters.isascii() else 3) or skeleton(name).isdigit():
                     continue

@@ -24,7 +24,7 @@ async def test_a_private_table_is_computed_here_and_a_follow_up_too(chat, local,
     local.queue = [f"Here it is:\n```sql\n{SUM};\n```", 'SELECT "Phone" FROM data WHERE "Region" = "north"']
     answer = await chat.send("What is the total amount?", ORDERS)
     assert "\n1343.75\n" in answer.text and "SELECT SUM(`Amount`) FROM data" in answer.text
-    assert "Rows of totals, left out: 1" in answer.notices[0]
+    assert "Rows of totals or notes, left out: 1" in answer.notices[0]
     follow_up = await chat.send("Which phone is listed for the north?")
     assert "[PHONE_1]" in follow_up.text and follow_up.trace.level == "A"
     await chat.send("put that in a sentence")
@@ -32,10 +32,10 @@ async def test_a_private_table_is_computed_here_and_a_follow_up_too(chat, local,
 
 
 async def test_a_request_that_needs_no_computing_is_answered_by_reading(chat, local, cloud):
-    local.queue = ["NONE", "local answer", "NONE"]
+    local.queue = ["NONE"]
     assert (await chat.send("translate it", ORDERS)).text == "local answer"
     assert (await chat.send("what does HS code stand for")).text == "cloud answer"
-    assert not any(word in cloud.seen for word in (*CELLS, "Customer"))
+    assert len(local.requests) == 2 and not any(word in cloud.seen for word in (*CELLS, "Customer"))
 
 
 async def test_a_failing_query_is_corrected_and_a_misspelt_title_is_no_string(chat, local):

@@ -72,6 +72,8 @@ SAVINGS = {
     ),
     "a total with no label": as_csv([*typed(), ["", "", "", 2221.25]]),
     "a header on each page": as_csv([*typed()[:3], [], TITLES, *typed()[3:]]),
+    "dates as counts of days": as_csv(typed(lambda day: (day - date(1899, 12, 30)).days)),
+    "odd spaces and letters": as_csv([*typed()[:4], ["Total\xa0Energies ", "Ｐump\0", *typed()[4][2:]]]),
     "merged cells": merged(),
     "a page named .xls": (
         "a.xls",
@@ -102,6 +104,7 @@ def test_other_workbooks_keep_dates_shares_and_codes(name):
         ([["Report"], ["", "Q1", "", "Q2", ""], ["Shop", "Units", "Sales", "Units", "Sales"]], None),
         ([["Shop", 2023, 2024, 2025, 2026]], ["Shop", "2023", "2024", "2025", "2026"]),
         ([["", "a", "a", 'b"', "c"]], ["Column 1", "a", "a 3", "b'", "c"]),
+        ([["Shop", *"abcd"], ["", "kg", "", "(m)", "%"]], ["Shop", "a kg", "b", "c (m)", "d %"]),
         ([], [f"Column {number}" for number in range(1, 6)]),
     ],
 )
