@@ -69,8 +69,8 @@ def test_start_without_a_token_opens_a_chat(sluice, config, cloud):
     assert [line[:9] for line in result.stdout.splitlines() if " · m · " in line] == [
         "C · cloud",
         "A · local",
-        "A · local",
         "C · cloud",
+        "A · local",
     ]
     assert "user> What is TCP?" in result.stdout
     assert "\x1b" not in result.stdout
