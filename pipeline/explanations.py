@@ -115,7 +115,8 @@ class Explanations:
         }
         lines += [say(language, f"why.because_{fact}") for fact, holds in facts.items() if holds]
         for name, pool in self.dispatcher.pools.items():
-            state = "skipped" if pool.profile.skipped else "up" if pool.available else "down"
+            is_up = pool.available and not pool.seconds_down
+            state = "skipped" if pool.profile.skipped else "up" if is_up else "down"
             zone = say(language, f"reply.{pool.profile.zone}")
             lines.append(
                 f"• {name} ({zone}, {pool.profile.model or '–'}): {say(language, f'why.worker_{state}')}"

@@ -57,6 +57,7 @@ async def test_a_glossary_term_counts_at_once_and_can_be_removed(bot, cloud):
     assert "A · local" in await bot.says(ANNA, "港湾纺织的交期")
     assert "Terms in the glossary: 4" in await bot.says(ADMIN, "/glossary add Harbor")
     assert "no such term" in await bot.says(ADMIN, "/glossary remove Globex")
+    assert "may reach the cloud: 2." in await bot.says(ADMIN, "/glossary add project Harbor Mills")
     assert "Removed" in await bot.says(ADMIN, "/glossary remove Harbor Mills")
     assert "C · cloud" in await bot.says(BEN, "Where is Harbor Mills?")
 

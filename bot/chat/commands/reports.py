@@ -85,8 +85,16 @@ async def glossary(context: Context) -> list[Reply]:
         match context.incoming.text.split():
             case ["add", kind, *words] if kind.lower() in KINDS and words:
                 term, _, aliases = " ".join(words).partition("|")
-                await editor.apply_at_once("add", add_row(make_row(term, kind, aliases)), by=admin)
-                return context.reply("glossary_added", kind=_kind_name(context.translator, kind.lower()))
+                edit, named = (
+                    add_row(make_row(term, kind, aliases)),
+                    _kind_name(context.translator, kind.lower()),
+                )
+                try:
+                    await editor.apply("add", edit, by=admin)
+                except Unconfirmed as unconfirmed:
+                    await editor.apply_at_once("add", edit, by=admin)
+                    return context.reply("glossary_weakened", kind=named, count=len(unconfirmed.losses))
+                return context.reply("glossary_added", kind=named)
             case ["remove", *words] if words:
                 change, _ = await editor.apply_at_once("remove", remove_term(" ".join(words)), by=admin)
                 return context.reply("glossary_removed" if change else "glossary_unlisted")
