@@ -59,7 +59,7 @@ def sums(rows: Rows, group: str, title: str) -> Counter[str]:
 
 def questions() -> list[Question]:
     o = generated(
-        1500,
+        300,
         Order_date=day,
         Region=one_of("North South East West"),
         Product=one_of("Valve Pump Gasket Hose Filter"),
@@ -68,7 +68,7 @@ def questions() -> list[Question]:
         Amount=lambda chance: chance.randint(500, 900_000) / 100,
     )
     t = generated(
-        400,
+        200,
         Opened=day,
         Team=one_of("Network Desktop Database"),
         Priority=one_of("low normal urgent"),
@@ -76,7 +76,7 @@ def questions() -> list[Question]:
         Rating=lambda chance: chance.randint(1, 5),
     )
     z = generated(
-        600,
+        250,
         日期=day,
         部門=one_of("業務 研發 行政"),
         類別=one_of("交通 餐費 住宿 文具"),

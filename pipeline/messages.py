@@ -51,6 +51,8 @@ class Table:
     rows: int
     totals: int
     """How many further rows were totals or notes."""
+    overlong: int = 0
+    """How many rows run past the last title, as one with an unquoted `1,234` does."""
     id: str = ""
     """Names its rows in the store."""
 

@@ -256,11 +256,9 @@ def _may_hand_over(job: Job, subject: _Subject) -> bool:
 def _prompt(job: Job, subject: _Subject, with_values: bool) -> Message:
     before = subject.earlier[:_EARLIER_QUESTIONS] if job.turn.leans_on else []
     asked = [words for turn in reversed(before) if (words := own_words(turn.typed)[:_LONGEST_QUESTION])]
-    lines = [describe(subject.tables, with_values=with_values)]
-    lines += [instruction("table_earlier", text=each) for each in asked]
-    # A part of its own, so that it is judged as the continuation of the asker's last message.
-    question = own_words(job.turn.typed).strip()
-    return Message("user", [Text("\n".join(lines)), Text(question)])
+    texts = [describe(subject.tables, with_values=with_values), *asked, own_words(job.turn.typed).strip()]
+    # Each is a part, so that the question is judged as the continuation of the asker's last message.
+    return Message("user", map(Text, texts))
 
 
 def _call(prompt: Message) -> Call:

@@ -40,8 +40,10 @@ def present(job: Job, sql: str, result: Result, tables: Sequence[Table]) -> Draf
 
 def _note_doubts(job: Job, result: Result, tables: Sequence[Table]) -> None:
     """Of the columns that the query read."""
-    for table in tables:
-        if table.totals and any(name == table.name for name, _ in result.read):
+    for table in (each for each in tables if any(name == each.name for name, _ in result.read)):
+        if table.overlong:
+            job.notice("files.overlong_rows", rows=f"{table.overlong:,}")
+        if table.totals:
             job.notice("files.totals_left_out", rows=f"{table.rows:,}", totals=f"{table.totals:,}")
         for column in (each for each in table.columns if [table.name, each.title] in result.read):
             if column.assumed:

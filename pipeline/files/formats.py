@@ -44,7 +44,7 @@ _EMBEDDED_PICTURE = re.compile(r"(?:\w+/media|Pictures)/.*\.(?:png|jpe?g|gif|bmp
 # An attachment with one of these is named in the mail's text. Any other cause refuses the whole mail.
 _PASSED_OVER = (
     *(Cause.EMPTY, Cause.ENCRYPTED, Cause.GARBLED, Cause.ENCODING),
-    *(Cause.DAMAGED, Cause.NO_TEXT, Cause.UNSUPPORTED),
+    *(Cause.DAMAGED, Cause.OPEN_QUOTE, Cause.NO_TEXT, Cause.UNSUPPORTED),
 )
 
 
@@ -128,8 +128,11 @@ def _text_lines(name: PurePath, data: bytes, reading: Reading) -> Iterable[str]:
     # Business systems export a web page or a CSV file under the name of an Office file.
     if suffix in _PAGE_SUFFIXES or (suffix in (".doc", ".xls", "") and _PAGE_START.match(decoded(data))):
         return _page_lines(name, decoded(data), reading) or plain_lines(data)
-    is_tabbed = suffix == ".txt" and all(b"\t" in line for line in data[:4096].split(b"\n")[-5:-1] or [b""])
-    if suffix in _TABLE_SUFFIXES or is_tabbed:
+    is_tabbed = suffix == ".txt" and all(
+        b"\t" in line.strip() for line in data[:4096].split(b"\n")[-5:-1] or [b""]
+    )
+    # A log may have tabs too, and quotation marks that no table would.
+    if suffix in _TABLE_SUFFIXES or (is_tabbed and data.count(b'"') % 2 == 0):
         from pipeline.files.spreadsheets import csv_sheet, sheet_lines
 
         text = "\n".join(plain_lines(data))

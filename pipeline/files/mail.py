@@ -17,6 +17,9 @@ ReadAttachment = Callable[[str, bytes, int], Iterable[str]]
 """Takes a name, the bytes, and how deeply they are nested."""
 
 _HEADERS = ("From", "To", "Cc", "Bcc", "Date", "Subject")
+_ENCODING = "Content-Transfer-Encoding"
+_ENCODED_PART = re.compile(rf"^{_ENCODING}: *base64", re.IGNORECASE | re.MULTILINE)
+"""In a body, it is what remains of a broken structure. The guard could not read it, and a cloud could."""
 _LOGO_BYTES = 8192
 _NEXT_IN_MAILBOX = re.compile(rb"^From \S+ .*\d{4}.*\n", re.MULTILINE)
 _OUTLOOK_MESSAGE = "__substg1.0_3701000D"
@@ -47,8 +50,13 @@ def _as_browsers(header: str) -> str:
 
 def _part_lines(part: Any, depth: int, read: ReadAttachment) -> Iterator[str]:
     kind, name = part.get_content_type(), part.get_filename()
+    if encoding := part.get(_ENCODING):
+        # After as much as a space, the library would leave the part encoded.
+        part.replace_header(_ENCODING, encoding.cte)
     if kind in ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"):
         raise Unreadable(Cause.ENCRYPTED)
+    if kind.startswith("multipart/") and not part.is_multipart():
+        raise Unreadable(Cause.DAMAGED)
     if kind == "message/rfc822":
         yield "[Attached mail]"
         yield from _message_lines(part.get_payload(0), depth + 1, read)
@@ -65,6 +73,8 @@ def _part_lines(part: Any, depth: int, read: ReadAttachment) -> Iterator[str]:
         data, charset = part.get_payload(decode=True), part.get_content_charset() or "us-ascii"
         is_named = charset != "us-ascii" and webencodings.lookup(charset)
         text = webencodings.decode(data, charset)[0] if is_named else decoded(data)
+        if _ENCODED_PART.search(text):
+            raise Unreadable(Cause.DAMAGED)
         yield from html_lines(text) if kind == "text/html" else text.splitlines()
     elif kind != "text/css" and "signature" not in kind:
         data = part.get_payload(decode=True)

@@ -16,6 +16,7 @@ class Cause(StrEnum):
     GARBLED = auto()
     ENCODING = auto()
     DAMAGED = auto()
+    OPEN_QUOTE = auto()
     NO_TEXT = auto()
     NO_SPEECH = auto()
     NO_SPEECH_MODEL = auto()

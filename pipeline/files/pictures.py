@@ -44,7 +44,7 @@ def picture_lines(data: bytes, reading: Reading, *, keep_if_blank: bool) -> list
         image.seek(number)
         if image.width * image.height > reading.limits.pixels:
             raise Unreadable(Cause.TOO_MANY_PIXELS)
-        page = _opaque(ImageOps.exif_transpose(image))
+        page = _opaque(_shrunk(ImageOps.exif_transpose(image)))
         if found := recognise(page, reading):
             lines += [f"[Page {number + 1}]", *found] if pages > 1 else found
     if lines:
@@ -58,9 +58,18 @@ def picture_lines(data: bytes, reading: Reading, *, keep_if_blank: bool) -> list
     return ["[A picture with no text]"]
 
 
-def _opaque(image: Image.Image) -> Image.Image:
+def _shrunk(image: Image.Image) -> Image.Image:
+    """At once, since each later step copies the pixels."""
     if image.mode.startswith("I"):
         image = image.convert("I").point(lambda value: value / 256).convert("L")
+    elif image.mode in ("1", "P"):
+        # In these modes, shrinking would drop thin strokes.
+        image = image.convert("L" if image.mode == "1" else "RGBA")
+    image.thumbnail((_LONGEST_SIDE, image.height))
+    return image
+
+
+def _opaque(image: Image.Image) -> Image.Image:
     if not image.has_transparency_data:
         return image.convert("RGB")
     image = image.convert("RGBA")

@@ -64,8 +64,12 @@ def csv_sheet(name: str, text: str, most_cells: int) -> Sheet:
         separator = max(_SEPARATORS, key=lambda each: _regularity(text, each))
     if text.count(separator) + text.count("\n") >= most_cells:
         raise Unreadable(Cause.TOO_MANY_CELLS)
+    # A quotation mark that is never closed swallows all that follows, this last row included.
+    *rows, last = _csv_rows(f"{text}\nend", separator)
+    if last != ["end"]:
+        raise Unreadable(Cause.OPEN_QUOTE)
     # Excel writes semicolons where the comma is the decimal mark.
-    return Sheet(name, list(_csv_rows(text, separator)), decimal_comma=separator == ";")
+    return Sheet(name, rows, decimal_comma=separator == ";")
 
 
 def _csv_rows(text: str, separator: str) -> Iterator[Any]:

@@ -130,7 +130,10 @@ def _table(sheet: Sheet, grid: list[Row]) -> tuple[Table, list[list[Any]]] | Non
         _column(title, kinds[at], [(body[n][at], parsed[at][n], rows[n][at]) for n in kept], assumed[at])
         for at, title in enumerate(titles)
     )
-    return Table(sheet.name, columns, len(kept), len(numbers) - len(kept)), [rows[number] for number in kept]
+    titled = max((at for row in header for at, cell in enumerate(row, 1) if cell != ""), default=len(titles))
+    overlong = sum(_filled(body[number][titled:]) > 0 for number in kept)
+    table = Table(sheet.name, columns, len(kept), len(numbers) - len(kept), overlong)
+    return table, [rows[number] for number in kept]
 
 
 def _header(grid: list[Row], numbers: list[int]) -> list[int]:

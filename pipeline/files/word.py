@@ -33,6 +33,7 @@ _SYMBOLS = {
         zip(b"\x2d\xb1\xb4\xb8\xa3\xb3\xb9\xbb\xb0\x6d\x57\x44\x70", "−±×÷≤≥≠≈°μΩΔπ", strict=True)
     ),
 }
+_SYMBOL_AREA = 0xF000
 _LINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
 _OFF = ("0", "false", "off")
 _WIDEST_TABLE = 64
@@ -123,7 +124,7 @@ class _PartReader:
         sources = [properties] if inherited is None else [inherited, properties]
         values = {local_name(each): attribute(each, "val") for source in sources for each in source}
         if symbols := _SYMBOLS.get(attribute(child(properties, "rFonts"), "ascii")):
-            text = "".join(symbols.get(ord(each) & 0xFF, each) for each in text)
+            text = text.translate(symbols | {_SYMBOL_AREA + code: sign for code, sign in symbols.items()})
         return styled(
             text,
             raised=values.get("vertAlign") == "superscript",

@@ -109,6 +109,17 @@ async def test_mail_nested_past_the_limit_is_refused(chat):
     assert answer.refusal == "files.too_deep" and "3 levels" in answer.text
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [(b"\n", b" \n"), (b"boundary=", b"lost="), (b"From:", b"Saved mail\n\nFrom:")],
+    ids=["trailing spaces", "no boundary", "a line above"],
+)
+async def test_no_part_of_a_damaged_mail_leaves_encoded(chat, cloud, damage):
+    data = mail("For Acme Pumps", a_txt=b"notes").as_bytes().replace(*damage)
+    answer = await chat.send("summarise", {"a.eml": data})
+    assert (answer.refusal == "files.damaged" or answer.trace.level == "A") and not cloud.requests
+
+
 def test_a_mail_is_read_in_the_character_set_that_it_means():
     text = "Subject: =?gb2312?b?1uzpRrv5?=\nContent-Type: text/plain; charset=gb2312\n\n朱镕基"
     assert read_here("a.eml", text.encode("gbk")) == "Subject: 朱镕基\n\n朱镕基"

@@ -151,6 +151,7 @@ REFUSED = [
     ("encrypted", "a.pdf", pdf("text", password="open sesame")),
     ("encrypted", "a.xlsx", compound_file({"EncryptedPackage": b"x"})),
     ("garbled", "a.pdf", chinese_pdf("'DQD:KLWORFN", encoding="/Identity-H")),
+    ("open_quote", "a.csv", b'Item,Count\n"pipe,1\nhose,2'),
     ("too_many_pages", "a.pdf", pdf(*[PICTURE] * 31)),
     ("encoding", "a.csv", "\ufeffname\n王小明".encode()[:-1]),
     ("damaged", "a.pdf", pdf("text")[:300]),

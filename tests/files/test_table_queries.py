@@ -125,6 +125,12 @@ async def test_what_had_to_be_assumed_or_left_out_is_said(chat, cloud):
     assert "1 February" in answer.notices[0] and "count as empty: 1" in answer.notices[1]
 
 
+async def test_a_row_that_runs_past_the_titles_is_reported(chat, cloud):
+    cloud.reply = "SELECT SUM(Cost) FROM data"
+    answer = await chat.send("cost?", {"a.csv": b"Item,Cost\npipe,1,200\nhose,3\nvalve,4"})
+    assert "wrong column: 1" in answer.notices[0]
+
+
 @pytest.mark.parametrize("how", ["forget", "expire"])
 async def test_stored_rows_are_encrypted_and_go_with_their_turn(chat, how):
     store = chat.sluice.store
