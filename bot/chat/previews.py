@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from bot.chat.messages import Incoming
 from bot.chat.users import Users
-from pipeline.intake.repeats import LONGEST_WORDS_TO_HIDE, OFFER_MINUTES
-from pipeline.policy.hand_over import preview_of, words_to_hide
+from pipeline.intake.repeats import OFFER_MINUTES
+from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, preview_of, words_to_hide
 from pipeline.store.store import Store
 
 PREVIEW_BUTTONS = ("send", "keep", "figures")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from pipeline.guard.verdict import Level
-from pipeline.policy.hand_over import preview_of, words_to_hide
+from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, preview_of, words_to_hide
 from pipeline.policy.job import Repeat
 from pipeline.policy.judging import PREVIOUS_MESSAGES, own_words
 from pipeline.request import Button, Mode, Refusal, Request
@@ -13,7 +13,6 @@ from pipeline.store.policy import Policy, allows
 from pipeline.store.turns import Turn
 
 OFFER_MINUTES = 30
-LONGEST_WORDS_TO_HIDE = 500
 # A turn that was asked again is passed over, so a few more are read.
 _RECENT_TURNS = PREVIOUS_MESSAGES + 3
 _LONGEST_PHRASE = 40

@@ -13,8 +13,8 @@ from pipeline.guard.verdict import Finding, Level, Verdict
 from pipeline.messages import Message
 from pipeline.policy.context import earlier_turns, reached_back_to, turns_to_build_on
 from pipeline.policy.decision import Decision, Facts, decide
-from pipeline.policy.hand_over import prepare, preview_of, words_to_hide
-from pipeline.policy.judging import previous_text, with_findings
+from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, prepare, preview_of, words_to_hide
+from pipeline.policy.judging import own_words, previous_text, with_findings
 from pipeline.store.conversations import Conversation
 from pipeline.store.policy import ChatPolicy
 from pipeline.store.store import Store
@@ -43,9 +43,12 @@ class Forecaster:
     store: Store
 
     async def follow(
-        self, chat: str, thread: str, user: str, text: str, *, edits_last: bool = False
+        self, chat: str, thread: str, user: str, text: str, *, edits_last: bool = False, is_plain: bool = True
     ) -> AsyncGenerator[Forecast, None]:
-        """Ever better forecasts: the rules' at once, then the judge's, then that of a trial hand-over."""
+        """Ever better forecasts: the rules' at once, then the judge's, then that of a trial hand-over.
+
+        Only a draft that `is_plain`, with no command such as /team, can name words to hide.
+        """
         policy = await self.store.policy.of(chat)
         conversation = await self.store.conversations.current(chat, thread)
         conversation.turns = turns_to_build_on(conversation, user)
@@ -57,11 +60,11 @@ class Forecaster:
         head = text[:LONGEST_MARKED]
         known = await asyncio.to_thread(conversation.vault.find, head)
         marks = await asyncio.to_thread(lambda: merge(head, [*self.scanner.scan(head), *known]))
-        if last and last.offer and not edited and len(text) <= LONGEST_JUDGED:
+        if last and last.offer and is_plain and not edited and len(text) <= LONGEST_WORDS_TO_HIDE:
             words, missing = await asyncio.to_thread(
                 words_to_hide, text, preview_of(last.offer), one_by_one=False
             )
-            if words and not missing and text != last.typed.content:
+            if words and not missing and text.strip() != own_words(last.typed):
                 yield Forecast(marks, "hide")
                 return
         yield Forecast(marks, "local" if closure else None, closure)

@@ -1,5 +1,7 @@
 """The tree that an answer becomes."""
 
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -38,6 +40,10 @@ def links(nodes):
 )
 def test_what_markdown_becomes(text, tree):
     assert written(markdown_tree(text)) == tree
+
+
+def test_endless_nesting_is_flattened():
+    assert json.dumps(markdown_tree("*a " * 1500 + "middle" + " b*" * 1500)).count("middle") == 1
 
 
 PIECES = [

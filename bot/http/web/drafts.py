@@ -22,13 +22,16 @@ class _Draft(BaseModel):
 
 class DraftChecks:
     def __init__(self) -> None:
-        self._latest: dict[str, asyncio.Task[object]] = {}
-        """Each user's check under way. A newer one ends it, so nobody has two in the judge's queue."""
+        self._latest: dict[str, asyncio.Event] = {}
+        """Ends each user's last check. The next one sets it, so nobody has two in the judge's queue."""
 
     async def check(self, request: WebRequest) -> Response:
         return JsonEvents(self._follow(request, await request.body(_Draft)))
 
     async def _follow(self, request: WebRequest, draft: _Draft) -> AsyncGenerator[dict[str, object], None]:
+        if earlier := self._latest.get(request.user):
+            earlier.set()
+        self._latest[request.user] = superseded = asyncio.Event()
         command = COMMAND_PATTERN.match(draft.text)
         name, start = (command["name"].lower(), command.end()) if command else ("", 0)
         switch = await switch_of(request)
@@ -36,10 +39,15 @@ class DraftChecks:
             yield {"marks": [], "destination": "command", "switch": switch}
             return
         forecasts = request.front.sluice.forecaster.follow(
-            request.chat, request.thread, request.user, draft.text[start:], edits_last=draft.edits
+            request.chat,
+            request.thread,
+            request.user,
+            draft.text[start:],
+            edits_last=draft.edits,
+            is_plain=name in ("", "ask"),
         )
         async with aclosing(forecasts):
-            while forecast := await self._unless_superseded(request.user, forecasts):
+            while forecast := await _unless_superseded(forecasts, superseded):
                 destination, reason = _destination(request, forecast, name, switch["position"] == "no_cloud")
                 yield {
                     "marks": [[start + each.start, start + each.end, each.kind] for each in forecast.marks],
@@ -49,23 +57,21 @@ class DraftChecks:
                     "switch": switch,
                 }
 
-    async def _unless_superseded(
-        self, user: str, forecasts: AsyncGenerator[Forecast, None]
-    ) -> Forecast | None:
-        async def next_forecast() -> Forecast | None:
-            return await anext(forecasts, None)
 
-        if earlier := self._latest.get(user):
-            earlier.cancel()
-        self._latest[user] = step = asyncio.create_task(next_forecast())
-        try:
-            await asyncio.wait([step])
-            return None if step.cancelled() else step.result()
-        finally:
-            step.cancel()
-            await asyncio.wait([step])
-            if self._latest.get(user) is step:
-                del self._latest[user]
+async def _unless_superseded(
+    forecasts: AsyncGenerator[Forecast, None], superseded: asyncio.Event
+) -> Forecast | None:
+    async def next_forecast() -> Forecast | None:
+        return await anext(forecasts, None)
+
+    step, ended = asyncio.create_task(next_forecast()), asyncio.create_task(superseded.wait())
+    try:
+        await asyncio.wait([step, ended], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        step.cancel()
+        ended.cancel()
+        await asyncio.wait([step, ended])
+    return None if step.cancelled() else step.result()
 
 
 def _destination(

@@ -9,6 +9,8 @@ from markdown_it.token import Token
 Node = str | dict[str, Any]
 """Text, or an element: its `tag`, its `children`, and `href`, `start`, `align` or `language`."""
 
+# Emphasis can be nested deeper than JSON can be written.
+_DEEPEST = 30
 _ADDRESS = r"https?://[^\s<>\"'`\[\]\u2018-\u201f\u3000-\u303f\uff00-\uffef]*[A-Za-z0-9/=_#-]"
 # CommonMark leaves **重點：**文字 as it is, and models write that all the time. In a table they write <br>.
 _IN_TEXT = re.compile(
@@ -42,7 +44,8 @@ def _nodes(tokens: list[Token]) -> list[Node]:
         elif token.nesting == -1:
             opening, children = open_elements.pop()
             assert opening
-            open_elements[-1][1].extend(_element(opening, children))
+            is_too_deep = len(open_elements) > _DEEPEST
+            open_elements[-1][1].extend(children if is_too_deep else _element(opening, children))
         else:
             open_elements[-1][1].extend(_leaf(token))
     return open_elements[0][1]

@@ -16,7 +16,7 @@ from bot.http.web.responses import JsonEvents, json_response
 from bot.http.web.sending import MOST_FILES, MessageId
 from config.texts import say
 from pipeline.guard.vault import Vault
-from pipeline.intake.repeats import LONGEST_WORDS_TO_HIDE
+from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE
 from pipeline.policy.relay import RelayGate
 from pipeline.store.conversations import WEB_THREAD
 from pipeline.store.ledger import CLOUD_CALL, Filter

@@ -11,7 +11,7 @@ from bot.http.incoming import language_for
 from bot.http.web.auth import WebRequest
 from bot.http.web.messages import WebIncoming, WebMessage, message_id
 from bot.http.web.responses import json_response
-from pipeline.intake.repeats import LONGEST_WORDS_TO_HIDE
+from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE
 
 MOST_FILES = 10
 MessageId = Annotated[int, Field(gt=-(2**53), lt=0)]

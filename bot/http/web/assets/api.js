@@ -48,8 +48,9 @@ export async function call(method, path, body) {
 }
 
 /** Repeats the call while Sluice restarts or the network is down. */
-export async function callUntilReached(method, path, body) {
+export async function callUntilReached(method, path, body, signal) {
   for (;;) {
+    signal?.throwIfAborted();
     try {
       return await call(method, path, body);
     } catch (error) {

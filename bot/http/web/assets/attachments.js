@@ -7,8 +7,12 @@ import { fileChip } from "./message.js";
 const SHOWN_AS_PICTURE = /^image\/(png|jpeg|gif|webp)$/;
 let files = [];
 let onChange;
+let reading = null;
 
 export const attached = () => files;
+
+/** While files are being read, a promise of their end. */
+export const stillReading = () => reading;
 
 export function setAttached(chosen) {
   files = chosen;
@@ -20,7 +24,13 @@ export function setAttached(chosen) {
 export function startAttachments(limits, changed) {
   onChange = changed;
 
-  async function add(offered) {
+  function add(offered) {
+    const own = Promise.resolve(reading).then(() => read(offered));
+    reading = own;
+    return own.then(() => reading === own && (reading = null));
+  }
+
+  async function read(offered) {
     if (byId("attach").disabled) return toast(say("error_files_in_edit"));
     for (const file of offered) {
       if (file.size > limits.fileMegabytes * 2 ** 20) {

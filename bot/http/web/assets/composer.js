@@ -1,6 +1,6 @@
 // The field in which a message is written, edited and sent. Drafts live in this tab's memory alone.
 
-import { attached, setAttached, startAttachments } from "./attachments.js";
+import { attached, setAttached, startAttachments, stillReading } from "./attachments.js";
 import { menuTakes, offerCommands, startCommands } from "./commands.js";
 import { conversation } from "./conversation.js";
 import { byId, say } from "./dom.js";
@@ -112,6 +112,7 @@ function onKey(event) {
 }
 
 async function send() {
+  if (stillReading()) await stillReading();
   const { text, files } = current();
   const [edited, sentIn] = [editing?.message, thread];
   const command = text.match(/^\s*[/／](new|forget)\s*$/i)?.[1].toLowerCase();

@@ -1,6 +1,7 @@
 // The open conversation's data: what Sluice holds, and what is still on its way there.
 
 import { call, callUntilReached, randomId } from "./api.js";
+import { say } from "./dom.js";
 import { showError } from "./feedback.js";
 
 /** Fires "change" whenever its data has changed. */
@@ -54,27 +55,30 @@ class Conversation extends EventTarget {
 
   /**
    * Hands something to Sluice, after all that was handed in before it: a /local must not be overtaken.
+   * Only what `overtakes` goes at once.
    * `shown` is how it looks meanwhile, as an item of `waiting` does. Its files are uploaded first.
    */
   post(action, body, shown = {}) {
     const item = { thread: this.thread, key: randomId(), text: "", files: [], at: Infinity, progress: {}, ...shown };
+    const { signal } = (item.withdrawal = new AbortController());
     const path = `/threads/${item.thread}`;
     this.outgoing.push(item);
     this.changed();
-    const sent = this.#sending.then(async () => {
+    const earlier = this.#sending;
+    const sent = (item.overtakes ? Promise.resolve() : earlier).then(async () => {
       try {
         const files = [];
         for (const file of item.uploads ?? []) {
-          files.push({ name: file.name.slice(-255), ...(await callUntilReached("POST", `${path}/files`, file)) });
+          files.push({ name: file.name.slice(-255), ...(await callUntilReached("POST", `${path}/files`, file, signal)) });
         }
-        item.trace = (await callUntilReached("POST", `${path}/${action}`, { ...body, key: item.key, files })).trace;
+        item.trace = (await callUntilReached("POST", `${path}/${action}`, { ...body, key: item.key, files }, signal)).trace;
         await this.refresh();
       } finally {
         this.outgoing.splice(this.outgoing.indexOf(item), 1);
         this.changed();
       }
     });
-    this.#sending = sent.catch(() => {});
+    this.#sending = Promise.allSettled([earlier, sent]).then(() => {});
     return sent;
   }
 
@@ -90,8 +94,10 @@ class Conversation extends EventTarget {
     return last?.hasTurn && !this.unanswered.length ? last : null;
   }
 
+  /** A message whose files are still uploading is not sent at all. */
   async stop() {
     const { thread } = this;
+    for (const each of this.unanswered) if (!each.hides) each.withdrawal?.abort(new Error(say("not_sent")));
     await this.#sending;
     for (const { trace } of thread === this.thread ? this.waiting.toReversed() : []) {
       await call("POST", `/threads/${thread}/stop`, { key: randomId(), trace }).catch(showError);

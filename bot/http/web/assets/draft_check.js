@@ -5,6 +5,8 @@ import { conversation } from "./conversation.js";
 import { byId, element, icon, say } from "./dom.js";
 
 const PAUSE = 90;
+// A long draft costs more to check, so it waits for a longer pause.
+const CHARACTERS_A_MILLISECOND = 50;
 const LONGEST_MARKED = 50_000;
 const ICONS = { cloud: "cloud", masked: "cloud", hand_over: "shield", ask: "shield", general: "shield", hide: "shield", local: "local" };
 const draft = byId("draft");
@@ -30,7 +32,7 @@ export function checkDraft({ edits, hasFiles }) {
   if (!text.trim()) return showLine(hasFiles ? "files" : null);
   // The old line would speak of a text that is no longer there.
   if (hasChanged) line.setAttribute("aria-busy", "true");
-  timer = setTimeout(() => check(edits, hasFiles), PAUSE);
+  timer = setTimeout(() => check(edits, hasFiles), PAUSE + Math.min(text.length, LONGEST_MARKED) / CHARACTERS_A_MILLISECOND);
 }
 
 async function check(edits, hasFiles) {
@@ -60,17 +62,18 @@ function showDestination({ destination, reason }, hasFiles) {
   const awaitsFiles = hasFiles && !["local", "command"].includes(destination);
   const kinds = [...new Set(marks.map(([, , kind]) => say(`kind_${kind}`)))];
   const marked = kinds.length ? say("marked", { kinds: kinds.join(say("between_items")) }) : "";
-  showLine(awaitsFiles ? "files" : destination, [reason, marked].filter(Boolean).join(" "));
+  showLine(awaitsFiles ? "files" : destination, reason, marked);
 }
 
-function showLine(destination, detail = "") {
+function showLine(destination, reason = "", marked = "") {
   const words = destination ? say(`destination_${destination}`) : "";
   line.removeAttribute("aria-busy");
   // A screen reader repeats the line at every change.
-  if (line.textContent === (words && `${words} ${detail}`)) return;
+  if (line.textContent === (words && `${words} ${reason} ${marked}`)) return;
   line.dataset.destination = destination ?? "";
   if (!destination) return line.replaceChildren();
-  line.replaceChildren(icon(ICONS[destination] ?? "info"), element("span", {}, element("strong", {}, words), ` ${detail}`));
+  const said = [element("strong", {}, words), ` ${reason} `, element("span", { class: "for-readers" }, marked)];
+  line.replaceChildren(icon(ICONS[destination] ?? "info"), element("span", {}, said));
 }
 
 /** The marks lie on a copy of the text, behind the field. */

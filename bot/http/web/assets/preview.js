@@ -4,7 +4,7 @@ import { element, say } from "./dom.js";
 import { withPlaceholders } from "./placeholders.js";
 
 // A long text gets its clickable words a block at a time, as it is scrolled to.
-const BLOCK = /[^]{1,3000}(?:\n|$)|[^]{1,3000}\S{0,40}/g;
+const BLOCK = /[^]{1,3000}(?:\n|$)|[^]{1,3000}\S{0,40}/gu;
 const segmenter = new Intl.Segmenter(document.documentElement.lang, { granularity: "word" });
 
 /** `hide` is called with each word or selected phrase. */

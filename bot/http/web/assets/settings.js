@@ -7,7 +7,11 @@ import { showError } from "./feedback.js";
 // The only thing that the page keeps in the browser.
 const THEME = "theme";
 
-const change = (command, value) => conversation.post("setting", { command, value }, { quiet: true }).catch(showError);
+function change(command, value) {
+  // Keeping everything local also covers a message whose files are still uploading.
+  const overtakes = command === "local" && value === "on";
+  conversation.post("setting", { command, value }, { quiet: true, overtakes }).catch(showError);
+}
 
 export function applyTheme() {
   try {
