@@ -6,9 +6,10 @@ python -m benchmarks.web [--only marks|answers|pages] [--rounds N]
 import argparse
 import asyncio
 import itertools
+import json
 import re
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, closing, suppress
 
 import httpx
 
@@ -94,6 +95,20 @@ async def marks(site: Site, rounds: int) -> None:
             )
 
 
+async def check(person: Person, text: str) -> None:
+    """On a bare socket: fifty real clients would take the processor from the server that is measured."""
+    body, url = json.dumps({"text": text}), person.web.base_url
+    reader, writer = await asyncio.open_connection(url.host, url.port)
+    with closing(writer):
+        writer.write(
+            f"POST {person.path('check')} HTTP/1.1\r\nHost: {url.host}\r\nConnection: close\r\n"
+            f"Cookie: sluice_chat={person.web.cookies['sluice_chat']}\r\nContent-Length: {len(body)}\r\n"
+            f"X-CSRF-Token: {person.web.headers['X-CSRF-Token']}\r\n\r\n{body}".encode()
+        )
+        if b'"phone"' not in await reader.read():
+            raise SystemExit("A check found no marks.")
+
+
 async def answers(site: Site, rounds: int) -> None:
     """The conditions take turns, so that a change in the machine's load touches all alike."""
     typists = [await site.person() for _ in range(max(_TYPISTS))]
@@ -104,9 +119,8 @@ async def answers(site: Site, rounds: int) -> None:
         await asyncio.sleep(delay)
         while True:
             started = time.monotonic()
-            with suppress(TimeoutError, ValueError):
-                async with asyncio.timeout(_PAUSE_SECONDS):
-                    await person.check(f"{_COMPLAINT} (#{next(numbers)})")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(check(person, f"{_COMPLAINT} (#{next(numbers)})"), _PAUSE_SECONDS)
             await asyncio.sleep(started + _PAUSE_SECONDS - time.monotonic())
 
     for _, count in itertools.product(range(-(-rounds // 10)), _TYPISTS):

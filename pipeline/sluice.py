@@ -165,7 +165,7 @@ def _guard_for_drafts(guard: Guard, judge: Judge | None, pools: Sequence[Pool]) 
     def is_answering() -> bool:
         return any(pool.running for pool in pools)
 
-    return Guard(guard.scanner, BackgroundJudge(judge, guard.until_idle, is_answering)) if judge else None
+    return Guard(guard.scanner, BackgroundJudge(judge, guard, is_answering)) if judge else None
 
 
 async def _scanner(settings: Settings) -> Scanner:

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import math
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -41,6 +43,7 @@ class Guard:
     def __init__(self, scanner: Scanner, judge: Judge) -> None:
         self.scanner = scanner
         self._judge = judge
+        self.last_busy_at = -math.inf
         self._texts_under_way = 0
         self._idle = asyncio.Event()
 
@@ -59,6 +62,7 @@ class Guard:
             return await self._judged(text, previous, sensitive)
         finally:
             self._texts_under_way -= 1
+            self.last_busy_at = time.monotonic()
             self._idle.set()
 
     async def _judged(self, text: str, previous: str, sensitive: bool) -> Verdict:

@@ -18,6 +18,7 @@ from pipeline.policy.judging import own_words, previous_text, with_findings
 from pipeline.store.conversations import Conversation
 from pipeline.store.policy import ChatPolicy
 from pipeline.store.store import Store
+from pipeline.text import off_loop_if_long
 
 LONGEST_JUDGED = 6_000
 LONGEST_MARKED = 50_000
@@ -58,8 +59,8 @@ class Forecaster:
         last = conversation.turns[-1] if conversation.turns else None
 
         head = text[:LONGEST_MARKED]
-        known = await asyncio.to_thread(conversation.vault.find, head)
-        marks = await asyncio.to_thread(lambda: merge(head, [*self.scanner.scan(head), *known]))
+        known = await off_loop_if_long(conversation.vault.find, head)
+        marks = await off_loop_if_long(lambda head: merge(head, [*self.scanner.scan(head), *known]), head)
         if last and last.offer and is_plain and not edited and len(text) <= LONGEST_WORDS_TO_HIDE:
             words, missing = await asyncio.to_thread(
                 words_to_hide, text, preview_of(last.offer), one_by_one=False

@@ -4,7 +4,7 @@ import { eventsOf } from "./api.js";
 import { conversation } from "./conversation.js";
 import { byId, element, icon, say } from "./dom.js";
 
-const PAUSE = 90;
+const PAUSE = 110;
 // A long draft costs more to check, so it waits for a longer pause.
 const CHARACTERS_A_MILLISECOND = 50;
 const LONGEST_MARKED = 50_000;
