@@ -1,5 +1,6 @@
 """Saved mail: its header, its body and its attachments."""
 
+import base64
 import email
 import email.policy
 import re
@@ -59,7 +60,12 @@ def _part_lines(part: Any, depth: int, read: ReadAttachment) -> Iterator[str]:
         raise Unreadable(Cause.DAMAGED)
     if kind == "message/rfc822":
         yield "[Attached mail]"
-        yield from _message_lines(part.get_payload(0), depth + 1, read)
+        inner = part.get_payload(0)
+        # Against the standard, some programs encode an attached mail as a whole.
+        if encoding and encoding.cte == "base64" and not inner.keys():
+            yield from eml_lines(base64.b64decode(inner.get_payload()), depth + 1, read)
+        else:
+            yield from _message_lines(inner, depth + 1, read)
     elif kind == "multipart/alternative":
         # The last form is the richest: the plain one has lost 10⁶ and the columns of tables.
         forms = list(part.iter_parts())

@@ -145,7 +145,7 @@ def _with_plain_strings(archive: zipfile.ZipFile) -> bytes:
     from openpyxl.xml.functions import fromstring
 
     def plain(text: re.Match[bytes]) -> bytes:
-        runs = CellRichText.from_tree(fromstring(text[0]))  # type: ignore[no-untyped-call]
+        runs = CellRichText.from_tree(fromstring(text[0]))  # type: ignore[arg-type]
         return f"<is><t>{escape(joined(map(_rich_text, runs)))}</t></is>".encode()
 
     with zipfile.ZipFile(output := io.BytesIO(), "w") as target:

@@ -70,8 +70,11 @@ def serial_dates(title: str, numbers: list[Any]) -> list[str | None] | None:
     first, last = _SERIAL_DAYS
     if not _DATE_TITLE.search(title) or not all(each is None or first <= each <= last for each in numbers):
         return None
-    moments = (each and _SERIAL_EPOCH + timedelta(seconds=round(each * 86_400)) for each in numbers)
-    return [each and str(each).removesuffix(" 00:00:00") for each in moments]
+    return [None if each is None else _serial_date(each) for each in numbers]
+
+
+def _serial_date(days: float) -> str:
+    return str(_SERIAL_EPOCH + timedelta(seconds=round(days * 86_400))).removesuffix(" 00:00:00")
 
 
 def is_missing(text: str) -> bool:

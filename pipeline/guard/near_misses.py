@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ahocorasick_rs import AhoCorasick
-from rapidfuzz.distance import Levenshtein
 
 from pipeline.guard.glossary import Terms
 from pipeline.guard.glossary_rows import Row
@@ -127,6 +126,8 @@ class _Index:
 
 
 def _closest(haystack: Haystack, seen: str, letters: str, around: int, most: int) -> tuple[int, int] | None:
+    from rapidfuzz.distance import Levenshtein
+
     matches = []
     # OCR seldom adds or drops a Chinese character, and three of four would be another word.
     slack = most if letters.isascii() else 0

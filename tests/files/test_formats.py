@@ -74,6 +74,12 @@ FILES = {
             "c.bin was not read",
         ],
     ),
+    "encoded whole.eml": (
+        mail(a=mail("For Acme Pumps").as_bytes())
+        .as_bytes()
+        .replace(b"application/octet-stream", b"message/rfc822"),
+        ["[Attached mail]", "For Acme Pumps"],
+    ),
     "renamed.txt": (mail("For Acme Pumps").as_bytes(), ["For Acme Pumps"]),
     "a.msg": (
         compound_file(

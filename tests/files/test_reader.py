@@ -1,5 +1,7 @@
 import asyncio
 import os
+import subprocess
+import sys
 from contextlib import aclosing
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
@@ -183,6 +185,24 @@ async def test_the_limits_hold():
     roomy = {"message_characters": 20_000_000}
     assert await cause("a.txt", b"ab\n" * 6_000_000, file_memory_megabytes=64, **roomy) == "too_much_memory"
     assert await cause("a.txt", b"ab\n" * 6_000_000, file_memory_megabytes=64) == "too_long"
+
+
+def test_the_bot_itself_loads_no_parser_and_no_model_of_pictures_or_speech():
+    listing = "import sys, pipeline.sluice; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
+    heavy = {
+        "rapidocr",
+        "onnxruntime",
+        "cv2",
+        "PIL",
+        "av",
+        "pypinyin",
+        "rapidfuzz",
+        "pypdfium2",
+        "docx",
+        "xlrd",
+    }
+    assert "pipeline.files.reader" in loaded and heavy.isdisjoint(loaded)
 
 
 def readers():

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.files import samples
+from tests.files.conftest import PATIENT
 from tests.telegram.harness import ANNA, GROUP, last_question
 
 
@@ -109,7 +110,8 @@ async def test_a_server_cannot_name_a_file_outside_its_folder(bot, telegram, loc
     assert not local.requests and not cloud.requests
 
 
-async def test_the_largest_size_of_a_photo_is_read(bot, telegram, local, cloud):
+async def test_the_largest_size_of_a_photo_is_read(open_bot, telegram, local, cloud):
+    bot = await open_bot(limits=PATIENT)
     sizes = [
         telegram.document("", data)
         for data in (b"thumbnail", (samples.SAVED / "screenshot.jpg").read_bytes())
@@ -119,7 +121,7 @@ async def test_the_largest_size_of_a_photo_is_read(bot, telegram, local, cloud):
 
 
 async def test_a_voice_note_is_the_question_and_a_forwarded_one_is_a_file(open_bot, telegram, cloud):
-    bot = await open_bot(speech_model="openai/whisper-tiny")
+    bot = await open_bot(speech_model="openai/whisper-tiny", limits=PATIENT)
     voice = telegram.document("", (samples.SAVED / "question.ogg").read_bytes())
     assert "🎙 How do I freeze" in await bot.says(ANNA, voice=voice)
     await bot.says(ANNA, voice=voice, forward_origin={"type": "hidden_user"})
