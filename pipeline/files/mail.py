@@ -37,16 +37,16 @@ def _message_lines(message: EmailMessage, depth: int, read: ReadAttachment) -> I
         if name.title() in _HEADERS:
             # Some programs put Big5 or GBK into a header as it is.
             written = raw if raw.isascii() else decoded(raw.encode(errors="surrogateescape"))
-            # As free text, since the parser of addresses gives up on many real ones.
-            value = email.policy.default.header_fetch_parse("Subject", _as_browsers(written))
-            yield f"{name.title()}: {value}"
+            yield f"{name.title()}: {_readable(written)}"
     yield ""
     yield from _part_lines(message, depth, read)
 
 
-def _as_browsers(header: str) -> str:
-    """Mail that says GB2312 or Big5 uses the larger sets that browsers mean by those names."""
-    return re.sub(r"(?i)=\?gb2312\?", "=?gb18030?", re.sub(r"(?i)=\?big5\?", "=?cp950?", header))
+def _readable(header: str) -> str:
+    # Mail that says GB2312 or Big5 uses the larger sets that browsers mean by those names.
+    header = re.sub(r"(?i)=\?gb2312\?", "=?gb18030?", re.sub(r"(?i)=\?big5\?", "=?cp950?", header))
+    # As free text, since the parser of addresses gives up on many real ones.
+    return str(email.policy.default.header_fetch_parse("Subject", header))
 
 
 def _part_lines(part: Any, depth: int, read: ReadAttachment) -> Iterator[str]:
@@ -98,7 +98,7 @@ def _outlook_lines(message: Any, depth: int, read: ReadAttachment) -> Iterator[s
     _check_depth(depth)
     recipients = ", ".join(f"{each.name} <{each.email_address}>" for each in message.recipients)
     header = {"From": message.sender, "To": recipients, "Date": message.sent_date, "Subject": message.subject}
-    yield from (f"{name}: {value}" for name, value in header.items() if value)
+    yield from (f"{name}: {_readable(str(value))}" for name, value in header.items() if value)
     yield ""
     yield from html_lines(message.html_body) if message.html_body else (message.body or "").splitlines()
     for attachment in message.attachments:

@@ -83,9 +83,13 @@ FILES = {
     "renamed.txt": (mail("For Acme Pumps").as_bytes(), ["For Acme Pumps"]),
     "a.msg": (
         compound_file(
-            outlook("報價單", "See the file", [LETTER, ("b", outlook("Re", "inner words", header=24))])
+            outlook(
+                "報價單",
+                "See the file",
+                [LETTER, ("b", outlook("=?GBK?B?u9i4tA==?=", "inner words", header=24))],
+            )
         ),
-        ["Subject: 報價單", "See the file", "[Attachment a.docx]\nFor Acme Pumps", "inner words"],
+        ["Subject: 報價單", "See the file", "[Attachment a.docx]\nFor Acme Pumps", "回复\n\ninner words"],
     ),
 }
 
