@@ -1,5 +1,7 @@
 """The page in Chromium: the keyboard, hostile text, limits and a phone."""
 
+import re
+
 import pytest
 from playwright.async_api import expect
 
@@ -128,3 +130,18 @@ async def test_on_a_phone_in_chinese(site, sign_in, cloud):
     await button(page, "清除").tap()
     await expect(page.get_by_role("heading", name="今天要处理什么？")).to_be_visible()
     assert await site.store.web_messages.threads(str(ANNA)) == []
+
+
+async def test_a_long_preview_says_so_and_a_phrase_at_its_end_can_be_selected(site, sign_in):
+    await site.switch(ANNA, "ask")
+    page = await sign_in(await site.link(ANNA))
+    await send(page, "Acme Pumps wrote:\n" + "unremarkable\n" * 300 + "Meet at the zebra crossing")
+    await expect(page.locator(".hint")).to_contain_text("Scroll to read all", use_inner_text=True)
+    await page.locator(".masked").evaluate("(box) => (box.scrollTop = box.scrollHeight)")
+    first, last = (page.locator(".word", has_text=word) for word in ("zebra", "crossing"))
+    await first.hover(position={"x": 1, "y": 5})
+    await page.mouse.down()
+    await last.hover(position={"x": (await last.bounding_box())["width"] - 1, "y": 5})
+    await page.mouse.up()
+    await page.get_by_text("Hide selection").click()
+    await expect(page.locator(".masked")).to_contain_text(re.compile(r"Meet at the \[TERM_1\]$"))

@@ -41,7 +41,7 @@ export function scrollToEnd() {
 
 function draw() {
   const { unanswered, lastQuestion, isLoaded, thread } = conversation;
-  const [hadFocus, word] = [log.contains(document.activeElement), wordInFocus(log)];
+  const [hadFocus, word] = [log.contains(document.activeElement), wordInFocus()];
   const scrolled = new Map([...log.querySelectorAll(".preview .masked")].map((box) => [box, box.scrollTop]));
   const before = elements;
   elements = new Map();
@@ -56,7 +56,7 @@ function draw() {
   const edited = conversation.messages.find((message) => unanswered.some((each) => each.text && each.about === message.id));
   const news = [];
   for (const message of conversation.messages.filter((each) => !edited || each.at < edited.at)) {
-    const key = `${message.id} ${message.revision}`;
+    const key = `stored ${message.id} ${message.revision}`;
     const shown = add(key, message.at, () => messageElement(message, actions));
     const isBusy = unanswered.some((each) => each.about === message.id) || (Boolean(message.preview) && isHiding());
     for (const button of shown.querySelectorAll("[data-press]")) button.disabled = isBusy;
@@ -78,6 +78,8 @@ function draw() {
     if (word !== null && newPreview) focusWord(newPreview, word);
     else if (matchMedia("(pointer: fine)").matches) byId("draft").focus();
   }
+  // What was erased must not stay on the page for screen readers.
+  if ([...before.keys()].some((key) => !elements.has(key) && key.startsWith("stored"))) announce("");
   if (shownThread !== thread) scrollToEnd();
   else if (news.length) announce(news.map(([message, shown]) => spoken(message, shown)).join("\n"));
   shownThread = isLoaded ? thread : null;

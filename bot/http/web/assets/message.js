@@ -59,7 +59,7 @@ function body({ tree, text }) {
   if (tree) return showMarkdown(element("div", { class: "prose" }), tree);
   // Only Sluice's own sign-in links: the rest of a plain text can be anybody's words.
   const parts = text.split(/^(https?:\/\/[^\s/]+\/(?:chat|admin)\/login\?token=[\w-]+)$/m);
-  return element("div", { class: "plain" }, parts.map((part, place) => (place % 2 ? link(part) : withPlaceholders(part))));
+  return element("div", { class: "plain" }, parts.map((part, place) => (place % 2 && part.startsWith(`${location.origin}/`) ? link(part) : withPlaceholders(part))));
 }
 
 const notes = (message) => message.notes.map((note) => element("p", { class: note.startsWith("⚠") ? "note warning" : "note" }, note));

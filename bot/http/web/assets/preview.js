@@ -14,7 +14,6 @@ export function clickablePreview(text, hide) {
   const selectionButton = element("button", { type: "button", class: "button small", hidden: true }, say("hide_selection"));
   const words = () => [...box.querySelectorAll(".word")];
 
-  const makeClickable = (block) => block.replaceChildren(element("span", {}, withPlaceholders(block.textContent, asWords)));
   const observer = new IntersectionObserver((entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       observer.unobserve(target);
@@ -39,38 +38,58 @@ export function clickablePreview(text, hide) {
     const to = { ArrowLeft: at - 1, ArrowRight: at + 1, ArrowUp: at - 10, ArrowDown: at + 10, Home: 0, End: all.length }[event.key];
     if (event.key === "Enter" || event.key === " ") hideWord(event.target);
     else if (to === undefined) return;
-    else all[Math.max(0, Math.min(to, all.length - 1))].focus();
+    else moveFocus(all[Math.max(0, Math.min(to, all.length - 1))]);
     event.preventDefault();
   });
-  // The words share one stop of the Tab key.
-  box.addEventListener("focusin", ({ target }) => {
-    if (!target.matches(".word")) return;
-    box.querySelector(".word[tabindex='0']")?.setAttribute("tabindex", -1);
-    target.setAttribute("tabindex", 0);
+  // Chromium begins no selection in a word that can take the focus.
+  box.addEventListener("mousedown", ({ target }) => {
+    if (!target.matches(".word[tabindex]")) return;
+    target.removeAttribute("tabindex");
+    addEventListener("mouseup", () => target.setAttribute("tabindex", 0), { once: true });
   });
   selectionButton.addEventListener("pointerdown", (event) => event.preventDefault());
   selectionButton.addEventListener("click", () => {
     selectedIn(box).forEach(hide);
     getSelection().removeAllRanges();
   });
-  const hint = element("p", { class: "hint" }, element("span", {}, say("click_to_hide")), selectionButton);
+  // Many systems show no scroll bar, and nobody should approve a text that they took for shorter.
+  const isLonger = element("strong", { hidden: true }, say("scroll_to_read", { count: text.length.toLocaleString() }), " ");
+  new ResizeObserver(() => (isLonger.hidden = box.scrollHeight <= box.clientHeight)).observe(box);
+  const hint = element("p", { class: "hint" }, element("span", {}, isLonger, say("click_to_hide")), selectionButton);
   return element("div", { class: "preview" }, box, hint);
 }
 
 /** After a word is hidden, the next preview takes the keyboard where the last one had it. */
-export function wordInFocus(root) {
-  const place = [...root.querySelectorAll(".word")].indexOf(document.activeElement);
-  return place < 0 ? null : place;
+export function wordInFocus() {
+  const word = document.activeElement;
+  const block = word?.matches(".word") && word.closest(".masked > span");
+  if (!block) return null;
+  return { block: [...block.parentNode.children].indexOf(block), word: [...block.querySelectorAll(".word")].indexOf(word) };
 }
 
 export function focusWord(root, place) {
-  const words = root.querySelectorAll(".word");
-  words[Math.min(place, words.length - 1)]?.focus({ preventScroll: true });
+  const blocks = root.querySelector(".masked").children;
+  const block = blocks[Math.min(place.block, blocks.length - 1)];
+  makeClickable(block);
+  const words = block.querySelectorAll(".word");
+  if (words.length) moveFocus(words[Math.min(place.word, words.length - 1)], { preventScroll: true });
+}
+
+/** The words share one stop of the Tab key. */
+function moveFocus(word, options) {
+  const earlier = word.closest(".masked").querySelector(".word[tabindex]");
+  word.setAttribute("tabindex", 0);
+  word.focus(options);
+  if (earlier !== word) earlier?.removeAttribute("tabindex");
+}
+
+function makeClickable(block) {
+  if (!block.querySelector(".word")) block.replaceChildren(element("span", {}, withPlaceholders(block.textContent, asWords)));
 }
 
 function asWords(text) {
   return Array.from(segmenter.segment(text), ({ segment, isWordLike }) =>
-    isWordLike ? element("span", { class: "word", role: "button", tabindex: -1 }, segment) : segment,
+    isWordLike ? element("span", { class: "word", role: "button" }, segment) : segment,
   );
 }
 
