@@ -9,7 +9,8 @@ from contextlib import closing
 def test_check_needs_no_config_and_leaves_no_state(sluice, tmp_path):
     result = sluice("check", "身分證A123456789請查")
     assert result.stdout.startswith("Level A: local")
-    assert result.stdout.endswith("Nothing would leave.\n")
+    assert "Nothing would leave.\n" in result.stdout
+    assert "[ID_1]" in result.stdout.partition("would be offered")[2]
     assert not (tmp_path / "state").exists()
 
 
@@ -28,9 +29,28 @@ def test_check_jsonl_answers_every_line_and_names_the_bad_ones(sluice, config):
         ("B", "cloud", "How do I write release notes for [PROJECT_1]?"),
         ("A", "local", None),
     ]
-    assert set(rows[0]) == {"id", "level", "zone", "outbound", "findings", "ms"}
+    assert set(rows[0]) == {"id", "level", "zone", "outbound", "reasons", "handover", "findings", "ms"}
+    assert [row["handover"] for row in rows[:3]] == [None, None, "[ORG_1] wants a quote"]
+    assert "party" in rows[2]["reasons"]
     assert (len(rows), rows[4]["id"], result.returncode) == (5, "x", 1)
     assert 'line 6: no "text" string' in result.stderr
+
+
+def test_check_jsonl_reads_a_text_after_its_history(sluice, config):
+    complaint = "Acme Pumps says the valves leak. Draft a reply."
+    cases = [
+        {"text": "kx9!Vq2mZp", "history": ["my db password is:"]},
+        {"text": "make it shorter", "history": [complaint]},
+        {"text": "What is the capital of Australia?", "history": [complaint]},
+        {"text": "hello", "history": "not a list"},
+    ]
+    result = sluice("check", "--jsonl", "--config", config, stdin="\n".join(map(json.dumps, cases)))
+    secret, leaning, alone, bad = map(json.loads, result.stdout.splitlines())
+    assert (secret["level"], "credential" in secret["reasons"]) == ("A", True)
+    assert (leaning["level"], leaning["outbound"]) == ("A", None)
+    assert leaning["handover"].startswith("[ORG_1] says") and leaning["handover"].endswith("make it shorter")
+    assert (alone["level"], alone["outbound"]) == ("C", cases[2]["text"])
+    assert "list of strings" in bad["error"]
 
 
 def test_ask_obeys_the_terminals_switch_and_audit_shows_what_left(sluice, config, cloud):

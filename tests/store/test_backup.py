@@ -32,7 +32,8 @@ async def test_a_backup_of_a_busy_bot_restores_whole(make_settings, judge, cloud
     async with open_sluice(settings, judge) as sluice:
         result = await verify_ledger(sluice.store.database)
         assert (result.problem, result.rows > 20) == (None, True)
-        assert (await sluice.store.conversations.current("0", "")).turns[0].typed.content == "jonas asks about TCP"
+        conversation = await sluice.store.conversations.current("0", "")
+        assert conversation.turns[0].typed.content == "jonas asks about TCP"
 
 
 async def test_a_backup_replaces_no_file_and_a_restore_takes_only_backups(start, tmp_path):
