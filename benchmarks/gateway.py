@@ -96,7 +96,7 @@ def long_history(
     """The contenders take turns on each request, so that a change in the machine's speed hits all."""
     key, messages = new_key(rig, "history", "on"), [*history(chance, _TURNS), asking(chance)]
     with ExitStack() as stack:
-        contenders = {"Sluice": (url, key), "worker": (rig.cloud.url, "none")}
+        contenders = {"Sluice": (url, key), "worker": (rig.local.url, "none")}
         if litellm:
             contenders["LiteLLM"] = (stack.enter_context(litellm_proxy(litellm, rig, client)), PROXY_KEY)
         post(client, url, key, [asking(chance)])
