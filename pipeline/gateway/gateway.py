@@ -56,9 +56,10 @@ class Gateway:
         )
 
     def turn_for(self, request: Request) -> AbstractAsyncContextManager[None]:
-        """For a request that is judged like a chat's: a program's long one waits for its share."""
-        is_heavy = request.history is not None and len(request.text) >= LONG
-        return self._share.turn(request.chat, is_long=True) if is_heavy else nullcontext()
+        """For a request that the chats' intake judges. A person goes first; a program's long text waits."""
+        if request.history is None:
+            return self._share.for_a_chat()
+        return self._share.turn(request.chat, is_long=True) if len(request.text) >= LONG else nullcontext()
 
     async def judge(self, request: Request, trace: Trace, emit: Callable[[Event], None]) -> Exchange:
         return await self._intake.judge(request, trace, emit)

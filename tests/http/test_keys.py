@@ -5,6 +5,7 @@ import anthropic
 import openai
 import pytest
 
+from pipeline.gateway import fair_share
 from pipeline.store.api_keys import KeyLimits
 from pipeline.store.backup import back_up, restore_from
 from pipeline.store.ledger import CLOUD_CALL, Filter
@@ -112,26 +113,39 @@ async def test_programs_leave_a_slot_for_the_chats(serve, cloud):
         each.cancel()
 
 
-async def test_long_texts_are_judged_one_at_a_time_and_callers_take_turns(front, judge):
-    begun, gate, original = [], asyncio.Semaphore(0), judge.judge
+async def test_one_long_text_is_judged_at_a_time_and_holds_up_no_short_one(front, judge):
+    begun, gate, original = [], asyncio.Event(), judge.judge
 
     async def held(text, previous="", **how):
         if len(text) > 1000:
-            begun.append(text.split()[0])
-            await gate.acquire()
+            begun.append(text)
+            await gate.wait()
         return await original(text, previous, **how)
 
-    judge.judge, keys, asking = held, {name: await add_key(front, name) for name in ("heavy", "light")}, []
-    share = front.sluice.responder.gateway._share
-    for number, name in enumerate(["heavy"] * 4 + ["light"]):
-        asking.append(
-            asyncio.create_task(ChatClient(front.url, keys[name]).ask(f"{name} {number}" + " word" * 1000))
-        )
-        await until(lambda: begun)
-    await until(lambda: ("key:light", True) in share._callers)
-    assert ((await front.say("Explain TCP")).text, await ask(front, keys["heavy"])) == ("cloud answer",) * 2
-    assert begun == ["heavy"]
-    for _ in asking:
-        gate.release()
-    await asyncio.gather(*asking)
-    assert begun[:2] == ["heavy", "light"]
+    judge.judge, texts = held, [f"{number}" + " word" * 1000 for number in range(4)]
+    heavy = asyncio.gather(
+        *map(front.query, texts[:2]), *(ChatClient(front.url, KEY).ask(each) for each in texts[2:])
+    )
+    await until(lambda: begun)
+    assert ((await front.say("Explain TCP")).text, await ask(front, KEY)) == ("cloud answer",) * 2
+    assert len(begun) == 1
+    gate.set()
+    await heavy
+    assert sorted(begun) == texts
+
+
+async def test_callers_take_turns_and_a_chat_goes_first(monkeypatch):
+    monkeypatch.setattr(fair_share, "CHAT_FIRST_SECONDS", 300)
+    share, served = fair_share.FairShare(), []
+
+    async def piece(chat: str) -> None:
+        async with share.turn(chat, is_long=True):
+            served.append(chat)
+
+    async with share.for_a_chat():
+        pieces = asyncio.gather(*map(piece, ("heavy", "heavy", "heavy", "light")))
+        for _ in range(10):
+            await asyncio.sleep(0)
+        assert served == []
+    await pieces
+    assert served == ["heavy", "light", "heavy", "heavy"]
