@@ -41,6 +41,8 @@ class Quote:
     trace: str | None = None
     """The turn that the quoted message belongs to, whose level it inherits. For an answer whose turn
     the front no longer knows, any id that names no turn: it then stays local."""
+    by_user: bool = False
+    """It is that turn's question, not its preview or its answer."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -36,6 +36,8 @@ class Quoted:
     """The bot wrote it, or was asked it."""
     file_id: str = ""
     """Of its document, which is among those of the reply."""
+    by_user: bool = False
+    """A person wrote it, not the bot."""
 
 
 @dataclass(repr=False)

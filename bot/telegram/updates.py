@@ -127,7 +127,7 @@ class UpdateReader:
             bool(by_bot or forwards_answer or asked),
             next((each.file_id for each in update.documents), None),
         )
-        update.quoted = Quoted(text, replied.get("message_id", 0), was_a_turn, file_id or "")
+        update.quoted = Quoted(text, replied.get("message_id", 0), was_a_turn, file_id or "", not by_bot)
         return by_bot
 
     def _is_me(self, user: Json | None) -> bool:

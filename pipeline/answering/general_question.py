@@ -6,6 +6,7 @@ from pipeline.answering.hand_over import show, with_words_hidden
 from pipeline.answering.single import Answerer, question_call
 from pipeline.guard import placeholders
 from pipeline.guard.guard import Guard
+from pipeline.guard.normalise import fold
 from pipeline.guard.verdict import Level
 from pipeline.messages import Message, Text
 from pipeline.policy.context import Context
@@ -32,6 +33,8 @@ _QUESTION_TOKENS = 150
 # A small model often keeps a detail at its first try.
 _TEMPERATURES = (0.1, 0.6, 0.9)
 _ENDS_OF_A_LONG_TEXT = 1500
+# About five English words, or eight Chinese characters.
+_COPIED_BYTES = 24
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,11 @@ class GeneralQuestions:
 
     async def _write(self, job: Job) -> str:
         """The local model gets the text without its names and amounts, so it cannot copy one."""
-        leaned_on = [turn.typed for turn in job.conversation.turns if turn.trace == job.turn.leans_on]
+        turns = [*job.leaned_on(job.turn.leans_on)[:1], job.turn]
+        must_stay = [turn.typed.content for turn in turns if turn.own_local_only]
         try:
-            masked = await mask_messages(
-                self.guard, job.vault, [*leaned_on, job.turn.typed], "", amounts=True
-            )
+            typed = [turn.typed for turn in turns]
+            masked = await mask_messages(self.guard, job.vault, typed, "", amounts=True)
         except MaskingFailed:
             raise Refusal("escalate_not_general") from None
         language = language_of_question(job.question, job.request.language)
@@ -83,7 +86,7 @@ class GeneralQuestions:
         )
         for temperature in _TEMPERATURES:
             general = (await self.dispatcher.run(job, replace(call, temperature=temperature))).text.strip()
-            if await self._is_general(job, general):
+            if not any(_copies(general, text) for text in must_stay) and await self._is_general(job, general):
                 return general
         raise Refusal("escalate_not_general")
 
@@ -123,3 +126,10 @@ class GeneralQuestions:
             return advice
         job.notice("reply.applied")
         return Draft(applied.text, applied.worker, files=(("general-answer.md", advice.text),))
+
+
+def _copies(question: str, text: str) -> bool:
+    """Whether the question repeats a run of the text, or all of a short one."""
+    written, source = (" ".join(fold(each).split()).encode(errors="replace") for each in (question, text))
+    length = min(_COPIED_BYTES, len(source))
+    return any(written[at : at + length] in source for at in range(len(written) - length + 1))

@@ -10,7 +10,9 @@ from pipeline.policy.context import Context
 from pipeline.policy.decision import Facts, MaskedVerdict, decide
 from pipeline.policy.hand_over import (
     MaskingFailed,
+    between_placeholders,
     count_placeholders,
+    hide_known_figures,
     hide_words,
     mask_known,
     mask_messages,
@@ -33,7 +35,7 @@ class HandOvers:
         """A preview for the asker. Or None, and the job is ready for the workers that it may use."""
         if job.decision.zone == "local" or job.turn.local_only:
             return None
-        if (repeat := job.repeat) and repeat.offer:
+        if (repeat := job.repeat) and repeat.offer and _covers(repeat.offer, job):
             if repeat.action == "hide":
                 return show(job, await with_words_hidden(job, repeat.offer, repeat.words))
             job.trace.hand_over = "approved"
@@ -87,6 +89,7 @@ class HandOvers:
         """After a hand-over, even a harmless "make it 15%" is masked as the hand-over was."""
         leaned_on = next((turn for turn in job.conversation.turns if turn.trace == job.turn.leans_on), None)
         if not leaned_on or not leaned_on.masked or not leaned_on.masked.handed_over:
+            await self._keep_figures_hidden(job)
             return
         amounts = leaned_on.masked.hides_amounts
         try:
@@ -100,6 +103,22 @@ class HandOvers:
         job.turn.masked = MaskedTurn(masked, hides_amounts=amounts)
         job.trace.findings = count_placeholders([masked])
         await self._context.apply(job, job.facts)
+
+    async def _keep_figures_hidden(self, job: Job) -> None:
+        """A figure in view, sent beside the hand-over that hid it, would fill in its placeholder."""
+        sent_with = (turn.masked for turn in job.conversation.turns if turn.trace in job.decision.history)
+        if not any(masked and masked.hides_amounts for masked in sent_with):
+            return
+        question = await hide_known_figures(job.vault, job.turn.typed)
+        if count := count_placeholders([question]).get(Kind.AMOUNT):
+            job.turn.masked = MaskedTurn(question, hides_amounts=True, handed_over=False)
+            job.trace.findings = {**job.trace.findings, Kind.AMOUNT.value: count}
+            await self._context.apply(job, job.facts)
+
+
+def _covers(offer: Offer, job: Job) -> bool:
+    """Whether it shows all that would leave. A turn that the message leans on may have been asked again."""
+    return not offer.table_query and offer.earlier.keys() >= set(job.decision.handed_over)
 
 
 def show(job: Job, offer: Offer) -> Draft:
@@ -119,7 +138,7 @@ def show(job: Job, offer: Offer) -> Draft:
 
 
 async def with_words_hidden(job: Job, offer: Offer, words: tuple[str, ...]) -> Offer:
-    hide_words(job.vault, words)
+    hide_words(job.vault, [*words, *between_placeholders(words, preview_of(offer), job.vault)])
 
     async def masked(turn: MaskedTurn) -> MaskedTurn:
         answer = turn.answer and (await mask_known(job.vault, Message("assistant", turn.answer))).content

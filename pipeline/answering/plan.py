@@ -59,6 +59,9 @@ class Planner:
         request = job.request
         if request.mode == "escalate":
             return await self.general_questions.respond(job)
+        if job.decision.zone == "mask" and not self._a_cloud_could_answer(job):
+            # The asker would approve a text for nothing, and the local model would get it masked.
+            await self.context.apply(job, replace(job.facts, answer_locally=job.decision.reason))
         if _may_use_tools(job) and (acted := await self.tools.respond(job)):
             return acted
         if (pictures := pictures_of(job)) and (workers := self.settings.vision_workers):
@@ -96,6 +99,10 @@ class Planner:
             or job.request.constraints.priority == "high"
             or any(fold(topic) in asked for topic in topics)
         )
+
+    def _a_cloud_could_answer(self, job: Job) -> bool:
+        picked = job.request.worker
+        return self._is_cloud(picked) if picked else any(map(self._is_cloud, self.dispatcher.pools))
 
     def _is_cloud(self, worker: str) -> bool:
         return self.dispatcher.pools[worker].profile.zone == "cloud"

@@ -128,9 +128,8 @@ class TableQueries:
             return show(job, await with_words_hidden(job, repeat.offer, repeat.words))
         own = summarise(each.verdict for each in await judge_message(self.guard, prompt, job.previous))
         # The titles come from a private file, so they are in doubt however harmless they read.
-        facts = Facts(
-            job.facts.switch, own.level, own.doubt or "unsure", own.reasons, can_ask=job.facts.can_ask
-        )
+        facts = Facts(job.facts.switch, own.level, own.doubt or "unsure", own.reasons)
+        facts = replace(facts, can_ask=job.facts.can_ask, was_held_back=job.facts.was_held_back)
         if repeat and repeat.offer:
             offer, facts = repeat.offer, replace(facts, approved=True)
         else:

@@ -94,6 +94,7 @@ class Intake:
             or ("quote" if inherited.local_only else why_unjudgeable(typed.parts)),
             _why_answered_locally(request, repeat),
             can_ask=request.interactive and request.history is None,
+            was_held_back=bool(repeat and repeat.turn.sensitive and not repeat.turn.masked),
         )
         findings = summary.findings[:_LISTED_FINDINGS]
         turn = Turn(
@@ -180,20 +181,23 @@ class Intake:
             return request, _Inherited(
                 turn.own_level, turn.own_local_only, origin, turn.trace, turn.sensitive
             )
-        if turn.masked and turn.answer and len(quote.text) * 2 > len(turn.answer):
+        if turn.masked and turn.answer and not quote.by_user and len(quote.text) * 2 > len(turn.answer):
             # Replying to an answer is how a group follows up. The cloud has that answer, masked, already.
             turns = (await self._conversation(request)).turns
             if turns and turns[-1].trace == turn.trace and request.text.strip():
                 return replace(request, quote=None), _Inherited(leans_on=turn.trace)
         level = Level.A if turn.sensitive else turn.level
-        return request, _Inherited(level, turn.local_only, origin, turn.trace, turn.sensitive)
+        # Only its writer can hand a private message over.
+        stays = turn.local_only or (turn.sensitive and not turn.masked and turn.user != request.user)
+        return request, _Inherited(level, stays, origin, turn.trace, turn.sensitive)
 
     async def _continued_turn(
         self, asked: Asked, typed: Message, verdict: Verdict, conversation: Conversation
     ) -> str | None:
         """The asker's last turn or, if they have none here, the last of anyone's. None if it stands alone."""
         if (repeat := asked.repeat) and repeat.action != "edit":
-            return None if repeat.action == "fresh" else _latest_form(repeat.turn.leans_on, conversation)
+            leaned_on = None if repeat.action == "fresh" else repeat.turn.leans_on
+            return leaned_on and await self._latest_form(leaned_on, conversation)
         own = [turn for turn in conversation.turns if turn.user == asked.request.user]
         if not (last := next(reversed(own or conversation.turns), None)):
             return None
@@ -201,12 +205,13 @@ class Intake:
             return reached_back_to(typed, own).trace if verdict.leans else None
         return last.trace if await leans_on(self._guard, typed, last.typed) else None
 
-
-def _latest_form(trace: str | None, conversation: Conversation) -> str | None:
-    """A turn that was since asked again is gone from the history. In doubt, the message leans on the last."""
-    if trace is None or any(turn.trace == trace for turn in conversation.turns):
-        return trace
-    return conversation.turns[-1].trace if conversation.turns else None
+    async def _latest_form(self, trace: str, conversation: Conversation) -> str | None:
+        """A turn that was since asked again is gone from the history. In doubt, it is the last one."""
+        while (found := await self._conversations.find(trace)) and found[1].replaced_by:
+            trace = found[1].replaced_by
+        if any(turn.trace == trace for turn in conversation.turns):
+            return trace
+        return conversation.turns[-1].trace if conversation.turns else None
 
 
 def _why_answered_locally(request: Request, repeat: Repeat | None) -> str | None:

@@ -87,6 +87,8 @@ class Repeats:
         # With its values restored, so that a word which is hidden already is not called missing.
         text = conversation.vault.restore(preview_of(turn.offer))
         words, missing = words_to_hide(request.text, text, one_by_one=bool(quote))
+        if quote and quote.by_user and (missing or turn.replaced_by):
+            return None  # A question about the asker's own message.
         if quote and missing:
             raise Refusal("not_in_preview", words=", ".join(missing))
         if missing or not words or (not quote and max(map(len, words)) > _LONGEST_PHRASE):

@@ -94,6 +94,9 @@ class Context:
         if decision.zone == "cloud" and decision.sensitive and not turn.masked:
             # Its answer may repeat a placeholder of the hand-over that goes with it.
             turn.masked = MaskedTurn(turn.question, handed_over=False)
+        elif decision.zone == "local":
+            # An earlier decision may have set it. This answer will be written from the private turns too.
+            turn.masked = None
         turns = _history_turns(job)
         turn.private = any(each.private for each in turns)
         job.history = [await _exchange(job, each) for each in turns]

@@ -59,6 +59,8 @@ class Facts:
     answer_locally: str | None = None
     """Why it is answered locally this once, such as the asker's choice."""
     can_ask: bool = True
+    was_held_back: bool = False
+    """It repeats a private turn that did not leave, so the asker does not expect it to leave unseen."""
     masked: MaskedVerdict | None = None
     approved: bool = False
 
@@ -134,6 +136,8 @@ def never_leaves(facts: Facts) -> str | None:
 
 def _masking_suffices(facts: Facts, masked: MaskedVerdict) -> bool:
     """A private text in which nothing was found, or whose level has no known reason, needs a person."""
+    if facts.was_held_back:
+        return False
     is_explained = facts.level < Level.A or bool(facts.reasons)
     return is_explained and masked.hid_something and not (facts.reasons | masked.reasons) & _SURVIVES_MASKING
 

@@ -83,6 +83,13 @@ async def prepare(
     )
 
 
+async def hide_known_figures(vault: Vault, message: Message) -> Message:
+    """Hides the figures that a hand-over has hidden, and leaves the others for the cloud to work with."""
+    unmarked = [JudgedPart(part, Verdict(Level.C)) for part in message.parts]
+    [parts] = await admit(vault, with_repeated_amounts([unmarked], vault), amounts=True)
+    return Message(message.role, parts)
+
+
 async def mask_known(vault: Vault, message: Message) -> Message:
     """Hides every value that the vault knows, of any level."""
     snapshot = vault.copy()
@@ -119,6 +126,21 @@ def words_to_hide(reply: str, preview: str, *, one_by_one: bool) -> tuple[list[s
         for word in phrase.split() if one_by_one else [phrase]:
             (found if _occurs(word, preview) else missing).append(word)
     return found, missing
+
+
+def between_placeholders(phrases: Iterable[str], preview: str, vault: Vault) -> list[str]:
+    """The pieces still in view of each phrase that runs over a placeholder, and so is not found whole."""
+    hidden = {vault.restore(match[0]) for match in placeholders.ANY_STYLE.finditer(preview)}
+    if not hidden:
+        return []
+    values = re.compile("|".join(map(re.escape, sorted(hidden, key=len, reverse=True))), re.IGNORECASE)
+    return [
+        piece.strip()
+        for phrase in phrases
+        if not _occurs(phrase, preview)
+        for piece in values.split(phrase)
+        if any(map(str.isalnum, piece))
+    ]
 
 
 def hide_words(vault: Vault, words: Iterable[str]) -> None:

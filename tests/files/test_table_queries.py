@@ -68,6 +68,23 @@ async def test_at_ask_the_cloud_gets_the_approved_question_and_titles_alone(chat
     assert not any(cell in cloud.seen for cell in CELLS)
 
 
+async def test_an_approved_query_that_comes_to_nothing_approves_nothing_else(chat, local, cloud):
+    await chat.switch("ask")
+    local.queue, cloud.reply = [SUM, "NONE"], "NONE"
+    again = await chat.press(await chat.send("what is the trend?", ORDERS), "send")
+    assert "Larch" in again.preview and len(cloud.requests) == 1
+
+
+async def test_a_local_answer_from_a_private_table_does_not_join_an_earlier_hand_over(chat, local, cloud):
+    await chat.switch("ask")
+    await chat.press(await chat.send("write to Acme Pumps"), "send")
+    await chat.press(await chat.send(files=ORDERS), "keep")
+    local.queue = [*["SELECT nothing FROM data"] * 3, "Larch ordered the least."]
+    assert (await chat.send("Which region has the lowest amount?")).text == "Larch ordered the least."
+    await chat.send("what does HS code stand for")
+    assert len(cloud.requests) == 2 and "Larch" not in cloud.seen
+
+
 async def test_declining_the_offer_has_the_local_model_write_the_query(chat, local, cloud):
     await chat.switch("ask")
     local.reply = SUM

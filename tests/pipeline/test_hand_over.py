@@ -296,3 +296,68 @@ async def test_check_shows_what_would_be_offered(chat, cloud):
     assert "With /cloud ask" in await explain.check("200", COMPLAINT, "en")
     assert (await explain.check(chat.id, "layoffs are coming", "en")).endswith("Nothing would leave.")
     assert not cloud.requests
+
+
+async def test_a_hidden_figure_stays_hidden_in_any_message_that_goes_with_its_hand_over(chat, cloud):
+    await chat.press(await chat.ask(COMPLAINT), "send")
+    await chat.ask("what does HS code stand for")
+    cloud.reply = "[AMOUNT_2] is a lot"
+    assert (await chat.ask("is 4,200 a lot for 12 pumps")).text == "4,200 is a lot"
+    assert last_message(cloud.requests[-1]) == "is [AMOUNT_2] a lot for 12 pumps"
+    await chat.ask("shorter")
+    assert (len(cloud.requests), leaked(cloud)) == (4, [])
+
+
+async def test_an_approval_does_not_cover_a_turn_that_changed_after_the_preview(chat, local, cloud):
+    first = await chat.ask(COMPLAINT)
+    second = await chat.ask("make it polite")
+    await chat.press(first, "keep")
+    await chat.ask("explain TCP")
+    again = await chat.press(second, "send")
+    assert again.preview == "\n\n———\n\n".join([MASKED, "local answer", "make it polite"])
+    assert len(cloud.requests) == 1
+    assert (await chat.press(again, "send")).trace.zone == "cloud"
+
+
+async def test_at_mask_a_turn_that_was_held_back_never_leaves_unseen(chat, cloud, judge):
+    await chat.switch("on")
+    kept = await chat.ask(COMPLAINT)
+    await chat.switch("mask")
+    assert (await chat.ask(press=Button("retry", kept.trace.id))).preview == MASKED
+    judge.opinions["[AMOUNT_1]"] = judge.opinions["diabetes"]
+    offer = await chat.ask(COMPLAINT)
+    assert "$4,200" in (await chat.press(offer, "figures")).preview
+    assert not cloud.requests
+
+
+@pytest.mark.parametrize("phrase", ["Marlowe at", "$4,200 back for the Taichung job"])
+async def test_a_phrase_to_hide_may_run_over_a_placeholder(chat, phrase):
+    first = await chat.ask(COMPLAINT)
+    second = await chat.ask(phrase, quote=Quote(first.preview, first.trace.id))
+    assert second.preview == MASKED.replace(f" {phrase.partition(' ')[2]}", " [TERM_2]")
+
+
+@pytest.mark.parametrize("switch", ["ask", "mask"])
+async def test_nothing_is_offered_where_no_cloud_would_answer(chat, open_chat, local, switch):
+    await chat.switch(switch)
+    picked = await chat.ask(COMPLAINT, worker="office")
+    alone = await (await open_chat(workers={"vendor": None})).ask(COMPLAINT)
+    assert [(each.text, each.trace.hand_over) for each in (picked, alone)] == [("local answer", None)] * 2
+    assert all("wants $4,200 back" in last_message(request) for request in local.requests)
+
+
+async def test_another_members_private_message_is_not_offered_by_quoting_it_later(chat, cloud):
+    first = await chat.ask(COMPLAINT)
+    await chat.press(first, "keep")
+    answer = await chat.ask("in French", user="2", quote=Quote(COMPLAINT, first.trace.id))
+    assert (answer.preview, answer.trace.zone, cloud.requests) == (None, "local", [])
+
+
+@pytest.mark.parametrize("text", ["", "more on that"])
+async def test_a_general_question_copies_nothing_that_was_typed_under_local(chat, local, cloud, text):
+    await chat.sluice.store.policy.hold_local(chat.id, "1")
+    await chat.ask("should we move the pineapple line to the north hall")
+    await chat.sluice.store.policy.release_local(chat.id, "1")
+    local.queue = ["Should a firm move the pineapple line to the north hall?", "When is a line worth moving?"]
+    await chat.press(await chat.ask(text, mode="escalate"), "send")
+    assert [last_message(request) for request in cloud.requests] == ["When is a line worth moving?"]

@@ -195,3 +195,21 @@ async def test_an_edit_lets_out_nothing_that_was_held_back(bot, telegram, cloud)
         tail = telegram.say(ANNA, "Forty people go")
     assert "last message" in (await edit(bot, tail, "Fifty people go"))["text"]
     assert not cloud.requests
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+async def test_replying_to_ones_own_message_asks_about_it_also_after_its_preview(bot, telegram, as_file):
+    if as_file:
+        own = telegram.say(ANNA, None, document=telegram.document("a.txt", COMPLAINT.encode()), caption="Go")
+    else:
+        own = telegram.say(ANNA, COMPLAINT)
+    await press(bot, await after(bot, lambda: None), SEND)
+    shown = previewed(await say(bot, "Put it in French", reply_to_message=own))
+    assert MASKED in shown and shown.endswith("Put it in French")
+
+
+async def test_a_reply_to_ones_own_follow_up_keeps_its_quote(bot, telegram, cloud):
+    await press(bot, await say(bot, COMPLAINT), SEND)
+    own = telegram.say(ANNA, "make it end on: we are truly sorry for the trouble")
+    await bot.settle()
+    assert "truly sorry" in previewed(await say(bot, "Is my grammar right?", reply_to_message=own))

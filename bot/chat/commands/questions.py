@@ -36,7 +36,7 @@ async def ask(context: Context, replaces: str | None = None) -> list[Reply]:
     if context.entries[1:] or incoming.continues:
         await _forbid_edit(context)
     found = await context.store.conversations.find(quote.trace) if quote and quote.trace else None
-    if found and found[1].offer:
+    if found and found[1].offer and quote and not quote.by_user:
         # A long preview is a file. Replying to it names words to hide, and does not ask about the file.
         incoming.documents = incoming.own_documents
     request = replace(_request(context), text=incoming.text, quote=quote, mode=mode)
@@ -144,7 +144,7 @@ async def _quote(context: Context) -> Quote | None:
     texts += filter(None, [incoming.forwarded_text])
     if incoming.forwards_answer:
         trace = NO_TURN
-    return Quote("\n\n".join(texts), trace) if texts or trace else None
+    return Quote("\n\n".join(texts), trace, bool(quoted and quoted.by_user)) if texts or trace else None
 
 
 async def _respond(context: Context, request: Request) -> list[Reply]:
