@@ -17,18 +17,24 @@ export class ApiError extends Error {
 }
 
 export const randomId = () =>
-  Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+  Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, "0")).join(
+    "",
+  );
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-const wellFormed = (_, value) => (typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value);
+const wellFormed = (_, value) =>
+  typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value;
 
 async function request(method, path, body, signal) {
   const isFile = body instanceof Blob;
   const response = await fetch(`/chat/api${path}`, {
     method,
     signal,
-    headers: { "X-CSRF-Token": csrf, "Content-Type": isFile ? "application/octet-stream" : "application/json" },
+    headers: {
+      "X-CSRF-Token": csrf,
+      "Content-Type": isFile ? "application/octet-stream" : "application/json",
+    },
     body: isFile ? body : body && JSON.stringify(body, wellFormed),
   }).catch(() => null);
   if (!response) throw new ApiError(0, say("error_offline"));
@@ -36,7 +42,10 @@ async function request(method, path, body, signal) {
   if (response.status === 401) dispatchEvent(new Event("signed-out"));
   const failure = await response.json().catch(() => null);
   const isOurs = failure?.error && response.status < 500;
-  throw new ApiError(response.status, isOurs ? failure.error.message : say("error_failed", { status: response.status }));
+  throw new ApiError(
+    response.status,
+    isOurs ? failure.error.message : say("error_failed", { status: response.status }),
+  );
 }
 
 export async function call(method, path, body) {
@@ -62,7 +71,9 @@ export async function callUntilReached(method, path, body, signal) {
 
 /** The server-sent events of one response. */
 export async function* eventsOf(method, path, body, signal) {
-  const reader = (await request(method, path, body, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = (await request(method, path, body, signal)).body
+    .pipeThrough(new TextDecoderStream())
+    .getReader();
   let unread = "";
   for (let chunk; !(chunk = await reader.read()).done; ) {
     const events = (unread + chunk.value).split("\n\n");

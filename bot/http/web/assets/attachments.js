@@ -40,7 +40,8 @@ export function startAttachments(limits, changed) {
       // Read now: a folder cannot be read, and a file that changes on disk could not be sent later.
       const content = await file.arrayBuffer().catch(() => null);
       if (!content) toast(say("error_unreadable", { name: file.name }));
-      else if (files.length >= limits.files) return toast(say("error_too_many_files", { most: limits.files }));
+      else if (files.length >= limits.files)
+        return toast(say("error_too_many_files", { most: limits.files }));
       else setAttached([...files, new File([content], file.name || "file", { type: file.type })]);
     }
     byId("draft").focus();
@@ -74,7 +75,9 @@ export function startAttachments(limits, changed) {
 }
 
 function chip(file) {
-  const picture = SHOWN_AS_PICTURE.test(file.type) ? element("img", { src: URL.createObjectURL(file), alt: " " }) : undefined;
+  const picture = SHOWN_AS_PICTURE.test(file.type)
+    ? element("img", { src: URL.createObjectURL(file), alt: " " })
+    : undefined;
   const remove = iconButton("close", say("remove_file", { name: file.name }), () => {
     setAttached(files.filter((each) => each !== file));
     byId("draft").focus();

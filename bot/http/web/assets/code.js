@@ -8,7 +8,10 @@ const LONGEST_COLOURED = 20_000;
 const NOT_CODE = /^(|text|txt|plain|plaintext|markdown|md|csv|tsv|log|email|diff|html|xml)$/i;
 const COMMENT_MARKS = [
   [/^(sql|mysql|postgres(ql)?|sqlite|plsql|lua|haskell)$/i, "--"],
-  [/^(py(thon)?|(ba|z)?sh|shell|console|ruby|rb|perl|r|ya?ml|toml|ini|dockerfile|makefile|powershell|nginx)$/i, "#"],
+  [
+    /^(py(thon)?|(ba|z)?sh|shell|console|ruby|rb|perl|r|ya?ml|toml|ini|dockerfile|makefile|powershell|nginx)$/i,
+    "#",
+  ],
   [/./, "//"],
 ];
 const KEYWORDS =

@@ -29,7 +29,8 @@ export function menuTakes({ key, shiftKey }) {
     chosen = (chosen + step + offered.length) % offered.length;
     show(offered);
   } else if (key === "Escape") show([]);
-  else if (key === "Tab" || (key === "Enter" && draft.value.slice(1).toLowerCase() !== offered[chosen])) complete(offered[chosen]);
+  else if (key === "Tab" || (key === "Enter" && draft.value.slice(1).toLowerCase() !== offered[chosen]))
+    complete(offered[chosen]);
   else return false;
   return true;
 }
@@ -44,7 +45,12 @@ function show(names) {
   const option = (name, place) =>
     element(
       "li",
-      { id: `command-${name}`, role: "option", "aria-selected": String(place === chosen), click: () => complete(name) },
+      {
+        id: `command-${name}`,
+        role: "option",
+        "aria-selected": String(place === chosen),
+        click: () => complete(name),
+      },
       element("strong", {}, `/${name}`),
       element("span", {}, descriptions[name]),
     );

@@ -86,7 +86,10 @@ function changeThread() {
 
 function update() {
   showButtons();
-  checkDraft({ edits: Boolean(editing), hasFiles: attached().length + (editing?.message.files.length ?? 0) > 0 });
+  checkDraft({
+    edits: Boolean(editing),
+    hasFiles: attached().length + (editing?.message.files.length ?? 0) > 0,
+  });
 }
 
 function showButtons() {
@@ -101,12 +104,14 @@ function onKey(event) {
   // Safari ends the composition before the Enter that ends it, which it marks with 229.
   if (isComposing || event.isComposing || event.keyCode === 229) return;
   // A phone's keyboard has no Shift+Enter, so there Enter starts a new line.
-  const sends = event.ctrlKey || event.metaKey || !(event.shiftKey || matchMedia("(pointer: coarse)").matches);
+  const sends =
+    event.ctrlKey || event.metaKey || !(event.shiftKey || matchMedia("(pointer: coarse)").matches);
   if (menuTakes(event)) return event.preventDefault();
   if (event.key === "Enter" && sends) send();
   else if (event.key === "Escape" && editing) endEdit();
   else if (event.key === "Escape") conversation.stop();
-  else if (event.key === "ArrowUp" && !draft.value && conversation.lastQuestion) editMessage(conversation.lastQuestion);
+  else if (event.key === "ArrowUp" && !draft.value && conversation.lastQuestion)
+    editMessage(conversation.lastQuestion);
   else return;
   event.preventDefault();
 }
@@ -136,7 +141,10 @@ async function send() {
 /** A message that was refused returns to its field, before whatever was typed since. */
 function giveBack(sentIn, refused) {
   const since = sentIn === thread ? current() : (setAside.get(sentIn) ?? EMPTY);
-  const both = { text: [refused.text, since.text].filter(Boolean).join("\n\n"), files: [...refused.files, ...since.files] };
+  const both = {
+    text: [refused.text, since.text].filter(Boolean).join("\n\n"),
+    files: [...refused.files, ...since.files],
+  };
   if (sentIn === thread) put(both);
   else setAside.set(sentIn, both);
 }

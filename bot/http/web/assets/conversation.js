@@ -59,7 +59,15 @@ class Conversation extends EventTarget {
    * `shown` is how it looks meanwhile, as an item of `waiting` does. Its files are uploaded first.
    */
   post(action, body, shown = {}) {
-    const item = { thread: this.thread, key: randomId(), text: "", files: [], at: Infinity, progress: {}, ...shown };
+    const item = {
+      thread: this.thread,
+      key: randomId(),
+      text: "",
+      files: [],
+      at: Infinity,
+      progress: {},
+      ...shown,
+    };
     const { signal } = (item.withdrawal = new AbortController());
     const path = `/threads/${item.thread}`;
     this.outgoing.push(item);
@@ -69,9 +77,14 @@ class Conversation extends EventTarget {
       try {
         const files = [];
         for (const file of item.uploads ?? []) {
-          files.push({ name: file.name.slice(-255), ...(await callUntilReached("POST", `${path}/files`, file, signal)) });
+          files.push({
+            name: file.name.slice(-255),
+            ...(await callUntilReached("POST", `${path}/files`, file, signal)),
+          });
         }
-        item.trace = (await callUntilReached("POST", `${path}/${action}`, { ...body, key: item.key, files }, signal)).trace;
+        item.trace = (
+          await callUntilReached("POST", `${path}/${action}`, { ...body, key: item.key, files }, signal)
+        ).trace;
         await this.refresh();
       } finally {
         this.outgoing.splice(this.outgoing.indexOf(item), 1);
@@ -117,7 +130,8 @@ class Conversation extends EventTarget {
     if (known !== this.#known) return;
     for (const message of messages) known.set(message.id, message);
     // After a restore from a backup, revisions start lower again.
-    if (!isWhole && order.some(([id, revision]) => known.get(id)?.revision !== revision)) return this.#read(true);
+    if (!isWhole && order.some(([id, revision]) => known.get(id)?.revision !== revision))
+      return this.#read(true);
     Object.assign(this, rest, { isLoaded: true });
     this.messages = order.map(([id]) => known.get(id)).filter(Boolean);
     this.#known = new Map(this.messages.map((each) => [each.id, each]));

@@ -30,7 +30,11 @@ export function icon(name) {
 }
 
 export const iconButton = (name, label, click) =>
-  element("button", { type: "button", class: "icon-button", "aria-label": label, title: label, click }, icon(name));
+  element(
+    "button",
+    { type: "button", class: "icon-button", "aria-label": label, title: label, click },
+    icon(name),
+  );
 
 export const textButton = (name, label, click) =>
   element("button", { type: "button", class: "text-button", click }, icon(name), element("span", {}, label));

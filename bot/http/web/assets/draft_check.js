@@ -8,7 +8,15 @@ const PAUSE = 110;
 // A long draft costs more to check, so it waits for a longer pause.
 const CHARACTERS_A_MILLISECOND = 50;
 const LONGEST_MARKED = 50_000;
-const ICONS = { cloud: "cloud", masked: "cloud", hand_over: "shield", ask: "shield", general: "shield", hide: "shield", local: "local" };
+const ICONS = {
+  cloud: "cloud",
+  masked: "cloud",
+  hand_over: "shield",
+  ask: "shield",
+  general: "shield",
+  hide: "shield",
+  local: "local",
+};
 const draft = byId("draft");
 const layer = byId("marks");
 const line = byId("destination");
@@ -32,7 +40,10 @@ export function checkDraft({ edits, hasFiles }) {
   if (!text.trim()) return showLine(hasFiles ? "files" : null);
   // The old line would speak of a text that is no longer there.
   if (hasChanged) line.setAttribute("aria-busy", "true");
-  timer = setTimeout(() => check(edits, hasFiles), PAUSE + Math.min(text.length, LONGEST_MARKED) / CHARACTERS_A_MILLISECOND);
+  timer = setTimeout(
+    () => check(edits, hasFiles),
+    PAUSE + Math.min(text.length, LONGEST_MARKED) / CHARACTERS_A_MILLISECOND,
+  );
 }
 
 async function check(edits, hasFiles) {
@@ -45,7 +56,10 @@ async function check(edits, hasFiles) {
       const found = inUtf16(forecast.marks, body.text);
       // Until the judge has read it, its marks from before stay, and do not flicker.
       const earlier = forecast.isJudged || forecast.destination === "command" ? [] : marks;
-      marks = [...found, ...earlier.filter(([start, end]) => !found.some(([from, to]) => from < end && start < to))];
+      marks = [
+        ...found,
+        ...earlier.filter(([start, end]) => !found.some(([from, to]) => from < end && start < to)),
+      ];
       marks.sort((one, other) => one[0] - other[0]);
       drawMarks();
       last = forecast;
@@ -72,7 +86,11 @@ function showLine(destination, reason = "", marked = "") {
   if (line.textContent === (words && `${words} ${reason} ${marked}`)) return;
   line.dataset.destination = destination ?? "";
   if (!destination) return line.replaceChildren();
-  const said = [element("strong", {}, words), ` ${reason} `, element("span", { class: "for-readers" }, marked)];
+  const said = [
+    element("strong", {}, words),
+    ` ${reason} `,
+    element("span", { class: "for-readers" }, marked),
+  ];
   line.replaceChildren(icon(ICONS[destination] ?? "info"), element("span", {}, said));
 }
 

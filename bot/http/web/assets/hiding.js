@@ -26,11 +26,14 @@ export function hide(message, words) {
 function sendClicked() {
   if (!clicked.length || conversation.unanswered.some((each) => each.hides)) return;
   const open = conversation.messages.filter((each) => each.preview && !each.outcome);
-  const preview = place.thread === conversation.thread && (open.find((each) => each.id === place.id) ?? open.at(-1));
+  const preview =
+    place.thread === conversation.thread && (open.find((each) => each.id === place.id) ?? open.at(-1));
   // A word that an earlier click has hidden meanwhile would be refused.
   clicked = preview ? [...new Set(clicked)].filter((words) => preview.preview.includes(words)) : [];
   if (!clicked.length) return conversation.changed();
   let words = clicked.shift();
   while (clicked.length && words.length + clicked[0].length < mostCharacters) words += `\n${clicked.shift()}`;
-  conversation.post("hide", { message: preview.id, words }, { hides: true, about: preview.id }).catch(showError);
+  conversation
+    .post("hide", { message: preview.id, words }, { hides: true, about: preview.id })
+    .catch(showError);
 }

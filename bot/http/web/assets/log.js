@@ -17,7 +17,8 @@ let shownThread = null;
 let actions;
 
 export function startLog(edit) {
-  const press = (message, data) => conversation.post("press", { message: message.id, data }, { about: message.id }).catch(showError);
+  const press = (message, data) =>
+    conversation.post("press", { message: message.id, data }, { about: message.id }).catch(showError);
   actions = { edit, hide, press };
   conversation.addEventListener("change", draw);
   let lastTop = 0;
@@ -53,12 +54,15 @@ function draw() {
   };
 
   // An edit takes the place of its question, and of all that follows.
-  const edited = conversation.messages.find((message) => unanswered.some((each) => each.text && each.about === message.id));
+  const edited = conversation.messages.find((message) =>
+    unanswered.some((each) => each.text && each.about === message.id),
+  );
   const news = [];
   for (const message of conversation.messages.filter((each) => !edited || each.at < edited.at)) {
     const key = `stored ${message.id} ${message.revision}`;
     const shown = add(key, message.at, () => messageElement(message, actions));
-    const isBusy = unanswered.some((each) => each.about === message.id) || (Boolean(message.preview) && isHiding());
+    const isBusy =
+      unanswered.some((each) => each.about === message.id) || (Boolean(message.preview) && isHiding());
     for (const button of shown.querySelectorAll("[data-press]")) button.disabled = isBusy;
     for (const each of isBusy ? [] : shown.querySelectorAll(".hiding")) each.classList.remove("hiding");
     shown.classList.toggle("editable", message === lastQuestion);
@@ -68,7 +72,10 @@ function draw() {
     if (each.text || each.files.length) add(`typed ${each.key}`, each.at, () => typedElement(each));
     showProgress(add(`progress ${each.key}`, each.at, progressElement), each.progress);
   }
-  setChildren(log, items.sort((one, other) => (one.at === other.at ? 0 : one.at - other.at)).map((item) => item.shown));
+  setChildren(
+    log,
+    items.sort((one, other) => (one.at === other.at ? 0 : one.at - other.at)).map((item) => item.shown),
+  );
   byId("welcome").hidden = !isLoaded || items.length > 0;
 
   const newPreview = news.findLast(([message]) => message.preview)?.[1];
@@ -87,5 +94,10 @@ function draw() {
 
 function spoken(message, shown) {
   const text = shown.querySelector(".prose, .plain")?.innerText ?? message.fileName;
-  return [text, message.preview, ...message.notes, message.preview ? say("preview_keys") : message.footer].join("\n");
+  return [
+    text,
+    message.preview,
+    ...message.notes,
+    message.preview ? say("preview_keys") : message.footer,
+  ].join("\n");
 }

@@ -27,15 +27,27 @@ export function typedElement({ text, files }, edit) {
   const editButton = edit && iconButton("pen", say("edit"), edit);
   editButton?.classList.add("edit");
   return article("user", [
-    files.length && element("ul", { class: "files" }, files.map((file) => fileChip(file))),
+    files.length &&
+      element(
+        "ul",
+        { class: "files" },
+        files.map((file) => fileChip(file)),
+      ),
     text && element("div", { class: "bubble plain" }, withPlaceholders(text)),
     element("div", { class: "tools" }, text && copyButton, editButton),
   ]);
 }
 
 export function progressElement() {
-  const dots = element("span", { class: "dots", role: "img", "aria-label": say("working") }, [1, 2, 3].map(() => element("i")));
-  const made = article("bot", [element("div", { class: "prose" }), element("p", { class: "progress" }, dots, element("span", { class: "plain" }))]);
+  const dots = element(
+    "span",
+    { class: "dots", role: "img", "aria-label": say("working") },
+    [1, 2, 3].map(() => element("i")),
+  );
+  const made = article("bot", [
+    element("div", { class: "prose" }),
+    element("p", { class: "progress" }, dots, element("span", { class: "plain" })),
+  ]);
   made.setAttribute("aria-busy", "true");
   return made;
 }
@@ -47,7 +59,14 @@ export function showProgress(shown, { tree = [], note = "" }) {
 
 export function fileChip({ name, size }, picture = icon("file"), ...more) {
   const [unit, count] = size < 2 ** 20 ? ["KB", Math.ceil(size / 1024)] : ["MB", (size / 2 ** 20).toFixed(1)];
-  return element("li", {}, picture, element("bdi", { title: name }, name), element("small", {}, `${count} ${unit}`), more);
+  return element(
+    "li",
+    {},
+    picture,
+    element("bdi", { title: name }, name),
+    element("small", {}, `${count} ${unit}`),
+    more,
+  );
 }
 
 function article(role, children) {
@@ -59,17 +78,29 @@ function body({ tree, text }) {
   if (tree) return showMarkdown(element("div", { class: "prose" }), tree);
   // Only Sluice's own sign-in links: the rest of a plain text can be anybody's words.
   const parts = text.split(/^(https?:\/\/[^\s/]+\/(?:chat|admin)\/login\?token=[\w-]+)$/m);
-  return element("div", { class: "plain" }, parts.map((part, place) => (place % 2 && part.startsWith(`${location.origin}/`) ? link(part) : withPlaceholders(part))));
+  return element(
+    "div",
+    { class: "plain" },
+    parts.map((part, place) =>
+      place % 2 && part.startsWith(`${location.origin}/`) ? link(part) : withPlaceholders(part),
+    ),
+  );
 }
 
-const notes = (message) => message.notes.map((note) => element("p", { class: note.startsWith("⚠") ? "note warning" : "note" }, note));
+const notes = (message) =>
+  message.notes.map((note) => element("p", { class: note.startsWith("⚠") ? "note warning" : "note" }, note));
 
-const whatLeftButton = (message) => textButton("eye", say("what_left"), () => showWhatLeft(message).catch(showError));
+const whatLeftButton = (message) =>
+  textButton("eye", say("what_left"), () => showWhatLeft(message).catch(showError));
 
 function buttonRows(message, rows, actions) {
   const button = ({ label, data }) => {
     const kind = MAIN_ACTIONS.includes(actionOf({ data })) ? "button primary" : "button";
-    return element("button", { type: "button", class: kind, "data-press": true, click: () => actions.press(message, data) }, label);
+    return element(
+      "button",
+      { type: "button", class: kind, "data-press": true, click: () => actions.press(message, data) },
+      label,
+    );
   };
   return rows.filter((row) => row.length).map((row) => element("div", { class: "buttons" }, row.map(button)));
 }
@@ -89,12 +120,16 @@ function answer(message, actions) {
     showValues(shown, values);
   }
 
-  const copyButton = iconButton("copy", say("copy_answer"), () => copy(withValues(message.text, values), copyButton));
+  const copyButton = iconButton("copy", say("copy_answer"), () =>
+    copy(withValues(message.text, values), copyButton),
+  );
   const fillButton = textButton("fill", say("fill_in"), () => toggleValues().catch(showError));
   fillButton.setAttribute("aria-pressed", false);
   fillButton.title = say("fill_in_help");
   const tools = all.filter(isTool).map((button) => {
-    const made = iconButton(ICON_OF_ACTION[actionOf(button)], button.label, () => actions.press(message, button.data));
+    const made = iconButton(ICON_OF_ACTION[actionOf(button)], button.label, () =>
+      actions.press(message, button.data),
+    );
     made.dataset.press = "";
     return made;
   });
@@ -102,8 +137,22 @@ function answer(message, actions) {
     shown,
     notes(message),
     buttonRows(message, rows, actions),
-    message.footer && element("p", { class: `footer zone ${message.zone}` }, icon(message.zone), element("span", {}, message.footer)),
-    message.hasTurn && element("div", { class: "tools" }, message.text && copyButton, tools, whatLeftButton(message), message.fillable && fillButton),
+    message.footer &&
+      element(
+        "p",
+        { class: `footer zone ${message.zone}` },
+        icon(message.zone),
+        element("span", {}, message.footer),
+      ),
+    message.hasTurn &&
+      element(
+        "div",
+        { class: "tools" },
+        message.text && copyButton,
+        tools,
+        whatLeftButton(message),
+        message.fillable && fillButton,
+      ),
   ];
 }
 
@@ -120,8 +169,17 @@ const handOver = (message, actions) =>
 function folded(message) {
   const inside = message.preview
     ? element("div", { class: "masked" }, withPlaceholders(message.preview))
-    : [body(message), notes(message), message.hasTurn && element("div", { class: "tools" }, whatLeftButton(message))];
-  return element("details", { class: "folded" }, element("summary", {}, say(`outcome_${message.outcome}`)), inside);
+    : [
+        body(message),
+        notes(message),
+        message.hasTurn && element("div", { class: "tools" }, whatLeftButton(message)),
+      ];
+  return element(
+    "details",
+    { class: "folded" },
+    element("summary", {}, say(`outcome_${message.outcome}`)),
+    inside,
+  );
 }
 
 function fileElement({ fileName, text }) {
@@ -135,7 +193,12 @@ function fileElement({ fileName, text }) {
   return element(
     "div",
     { class: "file" },
-    element("details", {}, element("summary", {}, element("bdi", {}, fileName)), element("div", { class: "masked" }, text)),
+    element(
+      "details",
+      {},
+      element("summary", {}, element("bdi", {}, fileName)),
+      element("div", { class: "masked" }, text),
+    ),
     textButton("download", say("download"), save),
   );
 }

@@ -11,7 +11,11 @@ export function withPlaceholders(text, plain = (between) => between) {
   for (const match of text.matchAll(PLACEHOLDER)) {
     const kind = `kind_${match[1].toLowerCase()}`;
     if (!hasText(kind)) continue;
-    const marked = element("span", { class: "placeholder", "data-name": match[0], title: say(kind) }, match[0]);
+    const marked = element(
+      "span",
+      { class: "placeholder", "data-name": match[0], title: say(kind) },
+      match[0],
+    );
     nodes.push(plain(text.slice(reach, match.index)), marked);
     reach = match.index + match[0].length;
   }

@@ -11,7 +11,11 @@ const segmenter = new Intl.Segmenter(document.documentElement.lang, { granularit
 export function clickablePreview(text, hide) {
   const blocks = (text.match(BLOCK) ?? []).map((block) => element("span", {}, withPlaceholders(block)));
   const box = element("div", { class: "masked", role: "group", "aria-label": say("masked_text") }, blocks);
-  const selectionButton = element("button", { type: "button", class: "button small", hidden: true }, say("hide_selection"));
+  const selectionButton = element(
+    "button",
+    { type: "button", class: "button small", hidden: true },
+    say("hide_selection"),
+  );
   const words = () => [...box.querySelectorAll(".word")];
 
   const observer = new IntersectionObserver((entries) => {
@@ -35,7 +39,14 @@ export function clickablePreview(text, hide) {
     if (!event.target.matches(".word") || event.altKey || event.ctrlKey || event.metaKey) return;
     const all = words();
     const at = all.indexOf(event.target);
-    const to = { ArrowLeft: at - 1, ArrowRight: at + 1, ArrowUp: at - 10, ArrowDown: at + 10, Home: 0, End: all.length }[event.key];
+    const to = {
+      ArrowLeft: at - 1,
+      ArrowRight: at + 1,
+      ArrowUp: at - 10,
+      ArrowDown: at + 10,
+      Home: 0,
+      End: all.length,
+    }[event.key];
     if (event.key === "Enter" || event.key === " ") hideWord(event.target);
     else if (to === undefined) return;
     else moveFocus(all[Math.max(0, Math.min(to, all.length - 1))]);
@@ -53,9 +64,19 @@ export function clickablePreview(text, hide) {
     getSelection().removeAllRanges();
   });
   // Many systems show no scroll bar, and nobody should approve a text that they took for shorter.
-  const isLonger = element("strong", { hidden: true }, say("scroll_to_read", { count: text.length.toLocaleString() }), " ");
+  const isLonger = element(
+    "strong",
+    { hidden: true },
+    say("scroll_to_read", { count: text.length.toLocaleString() }),
+    " ",
+  );
   new ResizeObserver(() => (isLonger.hidden = box.scrollHeight <= box.clientHeight)).observe(box);
-  const hint = element("p", { class: "hint" }, element("span", {}, isLonger, say("click_to_hide")), selectionButton);
+  const hint = element(
+    "p",
+    { class: "hint" },
+    element("span", {}, isLonger, say("click_to_hide")),
+    selectionButton,
+  );
   return element("div", { class: "preview" }, box, hint);
 }
 
@@ -64,7 +85,10 @@ export function wordInFocus() {
   const word = document.activeElement;
   const block = word?.matches(".word") && word.closest(".masked > span");
   if (!block) return null;
-  return { block: [...block.parentNode.children].indexOf(block), word: [...block.querySelectorAll(".word")].indexOf(word) };
+  return {
+    block: [...block.parentNode.children].indexOf(block),
+    word: [...block.querySelectorAll(".word")].indexOf(word),
+  };
 }
 
 export function focusWord(root, place) {
@@ -84,7 +108,8 @@ function moveFocus(word, options) {
 }
 
 function makeClickable(block) {
-  if (!block.querySelector(".word")) block.replaceChildren(element("span", {}, withPlaceholders(block.textContent, asWords)));
+  if (!block.querySelector(".word"))
+    block.replaceChildren(element("span", {}, withPlaceholders(block.textContent, asWords)));
 }
 
 function asWords(text) {
@@ -96,7 +121,8 @@ function asWords(text) {
 /** The selected phrases, which placeholders separate. */
 function selectedIn(box) {
   const selection = getSelection();
-  if (selection.isCollapsed || !box.contains(selection.anchorNode) || !box.contains(selection.focusNode)) return [];
+  if (selection.isCollapsed || !box.contains(selection.anchorNode) || !box.contains(selection.focusNode))
+    return [];
   const phrases = withPlaceholders(selection.toString()).filter((each) => typeof each === "string");
   return phrases.map((phrase) => phrase.trim()).filter((phrase) => /[\p{L}\p{N}]/u.test(phrase));
 }

@@ -54,7 +54,10 @@ function draw() {
   for (const thread of conversation.threads.filter(({ title }) => title.toLowerCase().includes(words))) {
     groups.set(ageOf(thread), [...(groups.get(ageOf(thread)) ?? []), item(thread)]);
   }
-  const sections = [...groups].flatMap(([age, items]) => [element("h2", {}, say(age)), element("ul", {}, items)]);
+  const sections = [...groups].flatMap(([age, items]) => [
+    element("h2", {}, say(age)),
+    element("ul", {}, items),
+  ]);
   const focused = byId("threads").querySelector("a:focus")?.hash;
   const nothing = element("p", { class: "quiet small" }, say(words ? "none_found" : "none_yet"));
   byId("threads").replaceChildren(...(sections.length ? sections : [nothing]));
@@ -71,7 +74,11 @@ function item({ id, title, busy }) {
   return element(
     "li",
     { class: busy && "busy" },
-    element("a", { href: `#${id}`, title, "aria-current": isOpen && "page", click: () => setOpen(false) }, title),
+    element(
+      "a",
+      { href: `#${id}`, title, "aria-current": isOpen && "page", click: () => setOpen(false) },
+      title,
+    ),
     iconButton("trash", say("erase_conversation", { title }), () => erase(id, title).catch(showError)),
   );
 }

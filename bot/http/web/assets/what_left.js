@@ -7,7 +7,12 @@ import { withPlaceholders } from "./placeholders.js";
 export async function showWhatLeft(message) {
   const { calls, why } = await call("POST", "/what-left", { message: message.id });
   const nothing = element("p", { class: "zone local" }, icon("local"), say("nothing_left"));
-  const reasons = element("details", { open: !calls.length }, element("summary", {}, say("why")), element("p", { class: "plain" }, why));
+  const reasons = element(
+    "details",
+    { open: !calls.length },
+    element("summary", {}, say("why")),
+    element("p", { class: "plain" }, why),
+  );
   byId("what-left-body").replaceChildren(...(calls.length ? calls.map(sentCall) : [nothing]), reasons);
   byId("what-left").showModal();
 }
