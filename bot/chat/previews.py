@@ -19,14 +19,17 @@ async def redirect_to_group(incoming: Incoming, store: Store, users: Users) -> I
     is_words = incoming.kind == "message" and not (incoming.command or incoming.continues)
     if not incoming.private_chat:
         return incoming
+    is_reply = False
     if incoming.kind == "press" and incoming.command in PREVIEW_BUTTONS:
         trace: str | None = incoming.text
     elif not is_words or incoming.own_documents or not 0 < len(incoming.text) <= LONGEST_WORDS_TO_HIDE:
         return incoming
-    elif incoming.quoted:
-        trace = await store.message_turns.trace_of(incoming.chat, incoming.quoted.message)
     else:
-        trace = users.preference(incoming.user, LAST_GROUP_PREVIEW)
+        quoted = incoming.quoted
+        trace = await store.message_turns.trace_of(incoming.chat, quoted.message) if quoted else None
+        # A reply to "I cannot find this in the preview" names no turn.
+        is_reply = bool(trace and await store.conversations.find(trace))
+        trace = trace if is_reply else users.preference(incoming.user, LAST_GROUP_PREVIEW)
     if not trace or not trace.isascii() or not (found := await store.conversations.find(trace)):
         return incoming
     group, turn = found
@@ -37,9 +40,10 @@ async def redirect_to_group(incoming: Incoming, store: Store, users: Users) -> I
         or not users.admits(group.chat)
     ):
         return incoming
-    if is_words and not incoming.quoted:
+    if is_words and not is_reply:
         # Words to hide that were typed without replying must not be asked as a question.
-        words, missing = words_to_hide(incoming.text, preview_of(turn.offer), one_by_one=False)
+        text = group.vault.restore(preview_of(turn.offer))
+        words, missing = words_to_hide(incoming.text, text, one_by_one=False)
         if missing or not words or turn.replaced_by or time.time() - turn.offer.made_at > OFFER_MINUTES * 60:
             return incoming
     moved = replace(incoming, chat=group.chat, thread=group.thread, private_chat=False)

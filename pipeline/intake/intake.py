@@ -217,6 +217,8 @@ class Intake:
 def _why_answered_locally(request: Request, repeat: Repeat | None) -> str | None:
     action = repeat.action if repeat else None
     chose_earlier = repeat and action in ("retry", "proceed") and repeat.turn.chose_local
-    if request.mode == "escalate" or action in ("keep", "local") or chose_earlier:
+    # No cloud was up for its hand-over, and the asker has agreed to the local model's long wait.
+    waits = repeat and action == "proceed" and repeat.turn.masked and repeat.turn.masked.handed_over
+    if request.mode == "escalate" or action in ("keep", "local") or chose_earlier or waits:
         return "chosen"
     return "unfinished" if request.unfinished else None

@@ -76,8 +76,11 @@ class Repeats:
         if len(request.text) > LONGEST_WORDS_TO_HIDE:
             return None
         if quote := request.quote:
-            found = await self._conversations.find(quote.trace) if quote.trace and quote.text else None
-        else:
+            if not (quote.trace and quote.text):
+                return None
+            if not (found := await self._conversations.find(quote.trace)):
+                quote = None  # A reply to "I cannot find this in the preview" names no turn.
+        if not quote:
             found = await self._conversations.find(recent[-1].trace) if recent and recent[-1].offer else None
         if not found or (found[0].chat, found[1].user) != (request.chat, request.user):
             return None

@@ -361,3 +361,11 @@ async def test_a_general_question_copies_nothing_that_was_typed_under_local(chat
     local.queue = ["Should a firm move the pineapple line to the north hall?", "When is a line worth moving?"]
     await chat.press(await chat.ask(text, mode="escalate"), "send")
     assert [last_message(request) for request in cloud.requests] == ["When is a line worth moving?"]
+
+
+async def test_going_ahead_with_a_long_local_job_is_not_met_by_the_preview_again(open_chat):
+    chat = await open_chat(limits={"ask_first_seconds": 0.001})
+    await chat.switch("ask")
+    chat.sluice.pools["vendor"].hosts[0].failed(times=9)
+    warning = await chat.press(await chat.ask(COMPLAINT), "send")
+    assert (await chat.press(warning, "proceed")).text == "local answer"

@@ -213,3 +213,13 @@ async def test_a_reply_to_ones_own_follow_up_keeps_its_quote(bot, telegram, clou
     own = telegram.say(ANNA, "make it end on: we are truly sorry for the trouble")
     await bot.settle()
     assert "truly sorry" in previewed(await say(bot, "Is my grammar right?", reply_to_message=own))
+
+
+@pytest.mark.parametrize("chat", [ANNA, GROUP])
+@pytest.mark.parametrize("by_reply", [True, False])
+async def test_words_to_hide_are_taken_at_the_second_try(bot, local, cloud, chat, by_reply):
+    first = await say(bot, f"/ask {COMPLAINT}", chat=chat)
+    refusal = await say(bot, "Tainan", reply_to_message=first)
+    second = await say(bot, "Marlowe, Taichung", **({"reply_to_message": refusal} if by_reply else {}))
+    assert (local.requests, cloud.requests) == ([], [])
+    assert previewed(second) == MASKED.replace("Taichung", "[TERM_1]")
