@@ -15,6 +15,8 @@ from pipeline.store.store import open_store
 from tests.telegram.harness import ANNA
 
 ROOT = Path(__file__).parents[2]
+# These query a spreadsheet in memory, and never touch the database.
+ON_USERS_TABLES = ("pipeline/answering/table_sql.py", "pipeline/files/query.py")
 SQL = re.compile(r"\b(SELECT .*FROM|(INSERT|REPLACE) .*INTO|UPDATE .*SET|DELETE FROM|CREATE TABLE|PRAGMA)\b")
 
 
@@ -23,6 +25,7 @@ def test_all_sql_lives_in_the_store():
     offenders = {
         file.relative_to(ROOT).parent.as_posix()
         for file in sources
+        if file.relative_to(ROOT).as_posix() not in ON_USERS_TABLES
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
         if (isinstance(node, ast.Constant) and SQL.match(str(node.value)))
         or (isinstance(node, ast.alias) and node.name in ("sqlite3", "aiosqlite"))
