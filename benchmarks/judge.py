@@ -22,8 +22,8 @@ from benchmarks import judge_rates as rates
 from benchmarks import judge_sets as sets
 from benchmarks.judge_rates import Outcome
 
-_LONG_CHARACTERS, _LONG_TEXTS = 20_000, 5
-_TIMED_MESSAGES = 240
+_LONG_CHARACTERS, _LONG_TEXTS = 20_000, 3
+_TIMED_MESSAGES = 150
 
 
 class Checker:

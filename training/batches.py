@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.guard.encoder.reading import LEVEL_OUTPUTS, TASK_OUTPUTS
-from training.rows import NO_TAG, UNKNOWN, Row
+from training.rows import LINE_TOKENS, NO_TAG, UNKNOWN, Row
 
-LINE_TOKENS = 384
 MESSAGES_PER_LINE = 24
 _OPEN_LINES = 8
 

@@ -1,4 +1,4 @@
-"""Sets the thresholds on examples that training never saw, with the int8 models that will use them."""
+"""Sets the thresholds on examples that training never saw, with the int8 model that will use them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _CAUTION_COSTS = {
     "C is masked": 0.14,
 }
 # Held-out firms are written like the training ones, so real text needs more margin than they show.
-_HIGHEST = Thresholds(local=0.3, span=0.3, span_if_private=0.1)
+_HIGHEST = Thresholds(local=0.3, person=0.2, span_if_private=0.1)
 _STRICT_LEAK_FACTOR = 5
 _CANDIDATES = (0.015, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 

@@ -1,105 +1,114 @@
-"""The training loop. Both models learn from each batch, and the small one from the large one too."""
+"""The training loop."""
 
 import logging
+from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
 import torch
 from torch import Tensor
 
-from pipeline.guard.encoder.adapter import Adapter, Calibration
+from pipeline.guard.encoder.adapter import Weights
 from pipeline.guard.encoder.checkpoint import Checkpoint
-from training.batches import Batch
+from training.batches import Batch, to_batch, to_lines
 from training.epochs import Epochs
-from training.loss import distillation_loss, label_loss
+from training.loss import label_loss
 from training.model import Network
 from training.muon import Muon
+from training.rows import Row
+from training.selection import Selector
 
 logger = logging.getLogger(__name__)
 
-_RANKS = {"small": 48, "large": 32}
-_LEARNING_RATES = {"small": 2e-3, "large": 1.2e-3}
-_WARM_UP = 0.04
-_DISTILLATION = 0.5
-# A GPU is idle with fewer lines in a step, and a CPU learns faster from more and smaller steps.
-_LINES_PER_STEP = {"cuda": 32, "cpu": 4}
+_LEARNING_RATE, _LATER_LEARNING_RATE = 1.3e-3, 6e-4
+_WARM_UP = 0.03
+_BATCHES_PER_STEP, _LINES_PER_BATCH = 2, 2.5
+# After this many parts the state is saved, and rows are chosen by the model as it then is.
+_PARTS_PER_ROUND = 5
 
 
 @dataclass(frozen=True)
 class Plan:
-    small_base: Path
-    large_base: Path
+    base: Path
     epochs: int
     checkpoint: Path
-    """Written after each epoch. A run that finds it goes on from there."""
-    start: Adapter | None = None
+    """Written every few minutes. A run that finds it goes on from there."""
+    start: Weights | None = None
     """With this, training goes on from an adapter, in smaller steps."""
 
 
-class Learner:
-    """A network and its optimisers."""
+class _Learner:
+    """The network and its optimisers."""
 
-    def __init__(self, network: Network, peak_rate: float) -> None:
-        self.network, self._peak_rate = network, peak_rate
-        low_rank = [each for each in network.parameters() if each.ndim == 3]
-        others = [each for each in network.parameters() if each.ndim < 3]
+    def __init__(self, plan: Plan) -> None:
+        fast_halves = torch.cpu.get_capabilities().get("avx512_bf16", False)
+        self.network = Network(Checkpoint(plan.base), torch.bfloat16 if fast_halves else torch.float32)
+        if plan.start:
+            self.network.load(plan.start)
+        self._peak_rate = _LATER_LEARNING_RATE if plan.start else _LEARNING_RATE
+        self._parameters = list(self.network.parameters())
+        low_rank = [each for each in self._parameters if each.ndim == 3]
+        others = [each for each in self._parameters if each.ndim < 3]
         self._optimisers = (Muon(low_rank), torch.optim.AdamW(others, betas=(0.9, 0.98)))
-        self.parts = (network, *self._optimisers)
 
-    def learn(self, loss: Tensor, progress: float) -> None:
-        self.network.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+    def step(self, batches: Sequence[Batch], progress: float, cores: Executor) -> float:
+        """Returns the mean of the batches' losses."""
+        losses, gradients = zip(*cores.map(self._differentiate, batches), strict=True)
+        for parameter, *each in zip(self._parameters, *gradients, strict=True):
+            parameter.grad = sum(each) / len(each)
+        torch.nn.utils.clip_grad_norm_(self._parameters, 1.0)
+        share = min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
         for optimiser in self._optimisers:
-            share = min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
             optimiser.param_groups[0]["lr"] = self._peak_rate * share
             optimiser.step()
+        return sum(losses) / len(losses)
+
+    def save(self, path: Path, parts_done: int) -> None:
+        unfinished = path.with_suffix(".part")
+        torch.save(
+            (parts_done, [each.state_dict() for each in (self.network, *self._optimisers)]), unfinished
+        )
+        unfinished.replace(path)
+
+    def restore(self, path: Path) -> int:
+        """Returns how many parts were done."""
+        parts_done, states = torch.load(path)
+        for each, state in zip((self.network, *self._optimisers), states, strict=True):
+            each.load_state_dict(state)
+        return parts_done
+
+    def _differentiate(self, arrays: Batch) -> tuple[float, tuple[Tensor, ...]]:
+        batch = Batch(*map(torch.from_numpy, arrays))
+        # Dropout must not depend on the order in which threads run.
+        noise = torch.Generator().manual_seed(int(batch.ids.sum()))
+        loss = label_loss(self.network(batch, noise), batch)
+        return loss.item(), torch.autograd.grad(loss, self._parameters)
 
 
-def fit(data: Epochs, plan: Plan) -> Adapter:
-    """Returns an adapter whose thresholds are not set yet."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    torch.set_float32_matmul_precision("high" if device == "cuda" else "highest")
+def fit(data: Epochs, plan: Plan) -> Weights:
     torch.manual_seed(data.seed)
-    small = _learner("small", plan.small_base, plan.start, device)
-    large = _learner("large", plan.large_base, plan.start, device)
-    parts = (*small.parts, *large.parts)
-    done = 0
-    if plan.checkpoint.exists():
-        done, states = torch.load(plan.checkpoint, map_location=device)
-        for part, state in zip(parts, states, strict=True):
-            part.load_state_dict(state)
-        logger.info("Going on after epoch %d, from %s", done, plan.checkpoint)
-
-    for epoch, batches in data.batches(range(done, plan.epochs), _LINES_PER_STEP[device]):
-        torch.manual_seed(data.seed * 1000 + epoch)
-        losses = []
-        for share, arrays in batches:
-            batch = Batch(*(torch.from_numpy(array).to(device, non_blocking=True) for array in arrays))
-            losses.append(_step(small, large, batch, progress=(epoch + share) / plan.epochs))
-        means = torch.stack(losses).mean(dim=0).tolist()
-        logger.info("Epoch %d of %d: loss %.3f (small), %.3f (large)", epoch + 1, plan.epochs, *means)
-        unfinished = plan.checkpoint.with_suffix(".part")
-        torch.save((epoch + 1, [part.state_dict() for part in parts]), unfinished)
-        unfinished.replace(plan.checkpoint)
-    return Adapter(small.network.weights(), large.network.weights(), Calibration())
+    # A core for each batch of a step: cores that share one batch spend much of their time waiting.
+    torch.set_num_threads(1)
+    learner, total = _Learner(plan), plan.epochs * data.parts_per_epoch
+    done = learner.restore(plan.checkpoint) if plan.checkpoint.exists() else 0
+    with ThreadPoolExecutor(_BATCHES_PER_STEP) as cores:
+        for first in range(done, total, _PARTS_PER_ROUND):
+            selector, losses = Selector(plan.base, learner.network.weights()), []
+            for part in range(first, done := min(first + _PARTS_PER_ROUND, total)):
+                steps = _steps(selector.worth_learning(data.rows(part), Random(part), cores))
+                for at, batches in enumerate(steps):
+                    losses.append(learner.step(batches, (part + (at + 0.5) / len(steps)) / total, cores))
+            learner.save(plan.checkpoint, done)
+            logger.info("%d of %d parts: loss %.3f", done, total, sum(losses) / max(len(losses), 1))
+    return learner.network.weights()
 
 
-def _learner(size: str, base: Path, start: Adapter | None, device: str) -> Learner:
-    fast_halves = device == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
-    network = Network(Checkpoint(base), _RANKS[size], torch.bfloat16 if fast_halves else torch.float32)
-    if start:
-        network.load(getattr(start, size))
-    # The rates suit a GPU's batches. Smaller batches are noisier, by the square root of their size.
-    share = (_LINES_PER_STEP[device] / _LINES_PER_STEP["cuda"]) ** 0.5 * (0.5 if start else 1)
-    return Learner(network.to(device), _LEARNING_RATES[size] * share)
-
-
-def _step(small: Learner, large: Learner, batch: Batch, progress: float) -> Tensor:
-    taught = large.network(batch)
-    large_loss = label_loss(taught, batch)
-    large.learn(large_loss, progress)
-    learnt = small.network(batch)
-    small_loss = label_loss(learnt, batch)
-    small.learn(small_loss + _DISTILLATION * distillation_loss(learnt, taught, batch), progress)
-    return torch.stack([small_loss, large_loss]).detach()
+def _steps(rows: Sequence[Row]) -> list[list[Batch]]:
+    lines = to_lines(rows)
+    count = min(
+        _BATCHES_PER_STEP * max(round(len(lines) / _LINES_PER_BATCH / _BATCHES_PER_STEP), 1), len(lines)
+    )
+    batches = [to_batch(lines[at::count]) for at in range(count)]
+    return [batches[at : at + _BATCHES_PER_STEP] for at in range(0, count, _BATCHES_PER_STEP)]

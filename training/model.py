@@ -15,6 +15,7 @@ from pipeline.guard.encoder.reading import LEVEL_OUTPUTS, TAG_OUTPUTS, TASK_OUTP
 from pipeline.guard.encoder.tokens import Role
 from training.batches import MESSAGES_PER_LINE, Batch
 
+_RANK = 32
 _DROPOUT = 0.1
 
 
@@ -29,14 +30,14 @@ class Outputs(NamedTuple):
 class Projection(nn.Module):
     """One kind of projection in every layer, stacked so that the optimiser takes them all in one step."""
 
-    def __init__(self, checkpoint: Checkpoint, name: str, rank: int, precision: torch.dtype) -> None:
+    def __init__(self, checkpoint: Checkpoint, name: str, precision: torch.dtype) -> None:
         super().__init__()
         layers = range(checkpoint.config["num_hidden_layers"])
         weights, biases = zip(*(checkpoint.projection(layer, name) for layer in layers), strict=True)
         self.weight, self.bias = _frozen(np.stack(weights), precision), _frozen(np.stack(biases), precision)
         depth, outputs, inputs = self.weight.shape
-        self.down = nn.Parameter(torch.randn(depth, rank, inputs) / inputs**0.5)
-        self.up = nn.Parameter(torch.zeros(depth, rank, outputs))
+        self.down = nn.Parameter(torch.randn(depth, _RANK, inputs) / inputs**0.5)
+        self.up = nn.Parameter(torch.zeros(depth, _RANK, outputs))
 
     def by_layer(self) -> list[Callable[[Tensor], Tensor]]:
         down, up = self.down.to(self.weight.dtype), self.up.to(self.weight.dtype)
@@ -54,7 +55,7 @@ class Norm(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, checkpoint: Checkpoint, rank: int, precision: torch.dtype = torch.float32) -> None:
+    def __init__(self, checkpoint: Checkpoint, precision: torch.dtype = torch.float32) -> None:
         super().__init__()
         width, depth = checkpoint.config["hidden_size"], checkpoint.config["num_hidden_layers"]
         self._heads, self._precision = checkpoint.config["num_attention_heads"], precision
@@ -63,7 +64,7 @@ class Network(nn.Module):
         self.roles = nn.Parameter(torch.zeros(len(Role), width))
         self.embedded = Norm(checkpoint, "embeddings")
         for name in PROJECTIONS:
-            self.add_module(name, Projection(checkpoint, name, rank, precision))
+            self.add_module(name, Projection(checkpoint, name, precision))
         self.after_attention, self.after_all = (
             nn.ModuleList(Norm(checkpoint, f"encoder.layer.{layer}.{name}") for layer in range(depth))
             for name in ("attention.output", "output")
@@ -79,23 +80,26 @@ class Network(nn.Module):
         self.tags.bias.data[TAG_OUTPUTS[0] + 1 :] = -4.0
 
     def weights(self) -> Weights:
-        return Weights({name: each.detach().cpu().numpy() for name, each in self.named_parameters()})
+        return Weights({name: each.detach().numpy().copy() for name, each in self.named_parameters()})
 
     def load(self, weights: Weights) -> None:
         self.load_state_dict({name: torch.tensor(each) for name, each in weights.tensors.items()})
 
-    def forward(self, batch: Batch) -> Outputs:
-        states = self._encoded(batch)
-        numbers = torch.arange(MESSAGES_PER_LINE, device=states.device)
+    def forward(self, batch: Batch, noise: torch.Generator | None = None) -> Outputs:
+        """`noise` drives dropout, which is off without it."""
+        states = self._encoded(batch, noise)
+        numbers = torch.arange(MESSAGES_PER_LINE)
         member = (batch.messages[:, None, :] == numbers[:, None]) & batch.own[:, None, :]
         mean = member.float() @ states / member.sum(dim=-1, keepdim=True).clamp(min=1)
         focus = self.focus(states).permute(2, 0, 1)[:, :, None, :].masked_fill(~member, -1e9).softmax(dim=-1)
         for_level, for_task = (torch.cat([mean, shares @ states], dim=-1) for shares in focus)
         return Outputs(self.level(for_level), self.task(for_task), self.tags(states))
 
-    def _encoded(self, batch: Batch) -> Tensor:
+    def _encoded(self, batch: Batch, noise: torch.Generator | None) -> Tensor:
         def drop(states: Tensor) -> Tensor:
-            return functional.dropout(states, _DROPOUT, self.training)
+            if noise is None:
+                return states
+            return states * (torch.rand(states.shape, generator=noise) > _DROPOUT) / (1 - _DROPOUT)
 
         # Messages share a line of the batch, and must not see each other.
         visible = batch.messages[:, None, :, None] == batch.messages[:, None, None, :]

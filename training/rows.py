@@ -13,7 +13,7 @@ from training.examples import Example
 
 UNKNOWN = -100
 NO_TAG = (UNKNOWN,) * (1 + TAG_OUTPUTS[1])
-LONGEST_TEXT = 316
+LINE_TOKENS = 256
 _HARMLESS = (0, UNKNOWN, 0, UNKNOWN, UNKNOWN)
 _KIND, _BEGINS, _AMOUNT, _FIRST_OUTSIDE, _LAST_OUTSIDE = range(len(NO_TAG))
 # In a file that marks no amounts, a token this near a figure may be part of one.
@@ -35,14 +35,14 @@ class Row:
 def to_row(example: Example, tokenizer: Tokenizer, random: Random) -> Row:
     tokens = tokenizer.split(example.text)
     tags, level, task = _tags(example, tokens), _level(example), _task(example)
-    part = slice(None)
+    earlier = tokenizer.earlier_ids(example.previous) if example.earlier else ()
+    part, room = slice(None), LINE_TOKENS - len(tokens.window(slice(0), earlier).ids)
     # The judge reads a long text in windows, so training shows it parts too.
-    if len(tags) > LONGEST_TEXT or (len(tags) > WINDOW // 2 and random.random() < 0.15):
-        size = random.randint(WINDOW // 2, min(WINDOW, len(tags)))
+    if len(tags) > room or (len(tags) > WINDOW // 2 and random.random() < 0.15):
+        size = random.randint(WINDOW // 2, min(WINDOW, room, len(tags)))
         first = min(max(random.randint(-size // 2, len(tags) - size // 2), 0), len(tags) - size)
         part = slice(first, first + size)
         level, task = _level_of_part(example, tags[part]), (UNKNOWN,) * (1 + TASK_OUTPUTS[1])
-    earlier = tokenizer.earlier_ids(example.previous) if example.earlier else ()
     return Row(tokens.window(part, earlier), level, task, tags[part])
 
 

@@ -5,6 +5,7 @@ Reading a row in int8 takes a fifth of the time that learning from it does, and 
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from itertools import chain
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -24,9 +25,10 @@ from pipeline.guard.encoder.reading import (
 from training.rows import UNKNOWN, Row
 
 # Some easy rows are kept too, or the model would drift away from them.
-_EASY_SHARE = 0.08
+_EASY_SHARE = 0.05
 # A row is always kept from this chance of a wrong answer up.
-_HARD = 0.5
+_HARD = 0.6
+_TOKENS_AT_ONCE = 400
 
 
 class Selector:
@@ -37,15 +39,21 @@ class Selector:
             self._engine = Engine(Path(folder))
 
     def worth_learning(self, rows: Sequence[Row], random: Random, cores: Executor) -> list[Row]:
-        errors = cores.map(self._error, rows)
-        return [
-            row
-            for row, error in zip(rows, errors, strict=True)
-            if random.random() < _EASY_SHARE + error / _HARD
-        ]
+        groups: list[list[Row]] = [[]]
+        for row in sorted(rows, key=lambda row: len(row.window.ids)):
+            if len(groups[-1]) * len(row.window.ids) > _TOKENS_AT_ONCE:
+                groups.append([])
+            groups[-1].append(row)
+        scored = zip(chain(*groups), chain(*cores.map(self._errors, groups)), strict=True)
+        kept = [row for row, error in scored if random.random() < _EASY_SHARE + error / _HARD]
+        random.shuffle(kept)
+        return kept
 
-    def _error(self, row: Row) -> float:
-        level, task, tags = apply_heads(self._weights, self._engine.states(row.window)[row.window.first :])
+    def _errors(self, rows: list[Row]) -> list[float]:
+        return list(map(self._error, rows, self._engine.states_of_each([row.window for row in rows])))
+
+    def _error(self, row: Row, states: Floats) -> float:
+        level, task, tags = apply_heads(self._weights, states[row.window.first :])
         return max(
             _worst(level[None], [row.level], LEVEL_OUTPUTS),
             _worst(task[None], [row.task], TASK_OUTPUTS) / 2,

@@ -11,11 +11,11 @@ from training.real_text import RealText
 
 CORPUS = Path(__file__).parent / "corpus"
 HELD_OUT = ("agency.txt", "bicycles.txt", "energy.txt", "telecom.txt")
-# Few written examples show these kinds of message, so an epoch draws each several times.
-_REPEATS = {"context": 2, "documents": 2, "everyday": 2, "machine": 3}
+# How often an epoch draws an example, by its folder. The firms' files are many, and much alike.
+_DRAWS = {"corpus": 0.6, "hard": 0.8, "context": 1.4, "documents": 1.4, "everyday": 1.4, "machine": 3}
 # No source of real text may outweigh the others by its size alone.
-_MOST_REAL_ROWS = 1200
-_SOURCE_EXCERPTS = 250
+_MOST_REAL_ROWS = 450
+_SOURCE_EXCERPTS = 120
 # A company's examples count this often, beside this many others to keep what was learnt before.
 _OWN_REPEATS, _REHEARSED = 3, 4000
 
@@ -40,12 +40,12 @@ def shipped_sources(real: RealText) -> list[Source]:
     for path in sorted(CORPUS.rglob("*.txt")):
         if path.name not in HELD_OUT:
             examples = read_examples(path)
-            sources.append(Source(examples, len(examples) * _REPEATS.get(path.parent.name, 1)))
+            sources.append(Source(examples, round(len(examples) * _DRAWS[path.parent.name])))
     sources.append(Source(source_excerpts(), _SOURCE_EXCERPTS))
     for examples in real.learnt.values():
         private = [each for each in examples if each.level is not Level.C]
         harmless = [each for each in examples if each.level is Level.C]
-        sources += [Source(private, len(private)), Source(harmless, min(2 * len(harmless), _MOST_REAL_ROWS))]
+        sources += [Source(private, len(private)), Source(harmless, min(len(harmless), _MOST_REAL_ROWS))]
     return [source for source in sources if source.examples]
 
 

@@ -15,7 +15,7 @@ from training.rows import Row
 _NEIGHBOURS = 8
 _SHARE = 0.05
 # The vocabulary is in order of frequency, and later words are mostly of other languages.
-_COMMON_WORDS = 12_000
+_COMMON_WORDS = 4000
 _TOKENS_AT_ONCE = 512
 
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from config.encoder import LARGE_BASE, SHIPPED_ADAPTER, EncoderSettings
+from config.encoder import SHIPPED_ADAPTER, EncoderSettings
 from config.environment import cache_folder
 from config.section import ConfigError
-from pipeline.guard.encoder.adapter import Adapter
+from pipeline.guard.encoder.adapter import Adapter, Calibration
 from pipeline.guard.encoder.cache import fetch_base
 from pipeline.guard.encoder.judge import EncoderJudge
 from training.calibrate import Case, calibrate, fault_rates
@@ -53,13 +53,8 @@ def _parse_options() -> argparse.Namespace:
     )
     add("--output", type=Path, help="where the adapter goes; required with your own files")
     add("--real-text", type=Path, metavar="FOLDER", help="text that people wrote, as docs/judge.md describes")
-    add(
-        "--base",
-        default=EncoderSettings().base,
-        help="the small model: a name on huggingface.co, or a folder",
-    )
-    add("--large-base", default=LARGE_BASE, help="the large model, with the same vocabulary")
-    add("--from-scratch", action="store_true", help="start from the base models, not the shipped adapter")
+    add("--base", default=EncoderSettings().base, help="a name on huggingface.co, or a folder")
+    add("--from-scratch", action="store_true", help="start from the base model, not the shipped adapter")
     add("--epochs", type=int, help=f"default: {_EPOCHS_FOR_OWN}, or {_EPOCHS_FROM_SCRATCH} from scratch")
     add("--seed", type=int, default=1)
     add("--check", action="store_true", help="read the files, count the examples and stop")
@@ -67,9 +62,8 @@ def _parse_options() -> argparse.Namespace:
     # An adapter can betray what it learnt, so a company's must not land in the package by accident.
     if (options.examples or options.held_out) and not (options.output or options.check):
         parser.error("name an --output for an adapter trained on your own files")
-    for given, shipped in ((options.base, EncoderSettings().base), (options.large_base, LARGE_BASE)):
-        if given != shipped and not (options.from_scratch or Path(given).is_dir()):
-            parser.error("the shipped adapter fits only its own base models: add --from-scratch")
+    if options.base != EncoderSettings().base and not (options.from_scratch or Path(options.base).is_dir()):
+        parser.error("the shipped adapter fits only its own base: add --from-scratch")
     return options
 
 
@@ -92,18 +86,15 @@ def _run(options: argparse.Namespace) -> None:
     from training.epochs import Epochs
     from training.fit import Plan, fit
 
-    small, large = (
-        fetch_base(name, cache_folder()).absolute() for name in (options.base, options.large_base)
-    )
+    base = fetch_base(options.base, cache_folder()).absolute()
     plan = Plan(
-        small,
-        large,
+        base,
         epochs=options.epochs or (_EPOCHS_FROM_SCRATCH if options.from_scratch else _EPOCHS_FOR_OWN),
         checkpoint=_checkpoint_path(output, options, own),
-        start=None if options.from_scratch else Adapter.read(SHIPPED_ADAPTER),
+        start=None if options.from_scratch else Adapter.read(SHIPPED_ADAPTER).weights,
     )
-    adapter = fit(Epochs(sources, real.words, small, options.seed), plan)
-    cases = asyncio.run(_read_cases(held_out, adapter, small, large))
+    adapter = Adapter(fit(Epochs(sources, real.words, base, options.seed), plan), Calibration())
+    cases = asyncio.run(_read_cases(held_out, adapter, base))
     calibration = calibrate(cases)
     replace(adapter, calibration=calibration).write(output)
     plan.checkpoint.unlink()
@@ -119,11 +110,11 @@ def _checkpoint_path(output: Path, options: argparse.Namespace, own: Sequence[Ex
     return output.with_suffix(f".{hashlib.sha256(run.encode()).hexdigest()[:8]}.checkpoint")
 
 
-async def _read_cases(examples: Sequence[Example], adapter: Adapter, small: Path, large: Path) -> list[Case]:
+async def _read_cases(examples: Sequence[Example], adapter: Adapter, base: Path) -> list[Case]:
     with TemporaryDirectory() as scratch:
         path = Path(scratch) / "adapter.safetensors"
         adapter.write(path)
-        settings = EncoderSettings(base=str(small), large_base=str(large), adapter=path)
+        settings = EncoderSettings(base=str(base), adapter=path)
         judge = EncoderJudge.load(settings, Path(scratch))
         return [Case(example, *await judge.read(example.text)) for example in examples]
 

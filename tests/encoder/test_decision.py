@@ -14,7 +14,7 @@ from pipeline.guard.encoder.reading import Reading, join_windows
 from pipeline.guard.encoder.tokens import WINDOW, Tokens, windows
 from pipeline.guard.verdict import Kind, Level, Reason
 
-THRESHOLDS = Thresholds(local=0.2, local_with_span=0.2, span=0.4, span_if_private=0.1)
+THRESHOLDS = Thresholds(local=0.2, local_with_span=0.2, span=0.4, person=0.4, span_if_private=0.1)
 
 
 def reading(kinds, *, a=0.0, b=0.0, intents=(1, 0, 0, 0, 0), reasons=(1, 0, 0, 0, 0), **others):
@@ -104,6 +104,36 @@ def test_what_is_masked_beside_a_name(pieces, masked):
 )
 def test_a_chinese_name_may_begin_or_end_inside_a_token(pieces, overhangs, name):
     assert values(opinion(pieces, b=0.9, overhangs=np.array(overhangs)).findings) == [name]
+
+
+@pytest.mark.parametrize(("pieces", "level"), [("*guide-v2.pdf", Level.C), ("*nas2/guide.pdf", Level.B)])
+def test_a_file_name_is_no_host(pieces, level):
+    assert opinion(pieces, kind=Kind.HOST, b=0.9).level is level
+
+
+@pytest.mark.parametrize(("leans", "intent"), [(0.1, "calendar"), (0.95, "query")])
+def test_a_follow_up_needs_more_evidence_to_be_acted_on(leans, intent):
+    continued = read("make| it| friday", intents=(0.35, 0, 0, 0.65, 0), leans=leans)
+
+    assert in_context(opinion("make| it| friday"), *continued).intent == intent
+
+
+@pytest.mark.parametrize(
+    ("word", "sure", "level"),
+    [("ThreadPool", 0.6, Level.C), ("HMI", 0.6, Level.C), ("MacKay", 0.6, Level.B), ("IVO", 0.9, Level.B)],
+)
+def test_a_doubtful_name_that_is_spelled_like_code_is_not_masked(word, sure, level):
+    assert opinion(f"ask| *{word}", sure=sure, b=0.6).level is level
+
+
+def test_a_span_ends_with_its_clause():
+    assert values(opinion("*王明|*，|*李華|來", b=0.9).findings) == ["王明", "李華"]
+    assert values(opinion("*520|*元|*，|*500|件", kind=Kind.AMOUNT).amounts) == ["520元", "500"]
+
+
+@pytest.mark.parametrize("pieces", ["*乙方|違約", "the| *Buyer| pays"])
+def test_a_role_in_a_contract_is_not_masked_even_in_a_hand_over(pieces):
+    assert not opinion(pieces, kind=Kind.ORG, a=0.9, sensitive=True).findings
 
 
 def test_a_placeholder_is_never_masked_again():

@@ -102,4 +102,4 @@ def test_an_adapter_of_an_earlier_version_names_the_command_that_retrains_it(tmp
 
 
 def test_the_shipped_adapter_is_small():
-    assert SHIPPED_ADAPTER.stat().st_size < 10_000_000
+    assert SHIPPED_ADAPTER.stat().st_size < 5_000_000

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from pipeline.guard.verdict import Level
+from pipeline.guard.verdict import Kind, Level, Reason
 from pipeline.policy.dry_run import dry_run
 
 LOG = "".join(f"09:{minute:02}:07 INFO cache refreshed in {minute + 11} ms\n" for minute in range(60))
@@ -86,8 +86,43 @@ async def test_odd_text_gets_an_opinion(encoder, text):
     assert all(text[each.start : each.end] == each.value for each in opinion.findings)
 
 
+@pytest.mark.parametrize(
+    ("previous", "value"), [("the router login password is", "pw7#Lm2qRt"), ("後台密碼是", "Hn5!kd8821")]
+)
+async def test_a_value_after_its_announcement_is_a_secret(encoder, previous, value):
+    opinion = await encoder.judge(value, previous)
+
+    assert opinion.level is Level.A and Reason.CREDENTIAL in opinion.reasons
+    assert (value, Kind.SECRET) in [(each.value, each.kind) for each in opinion.findings]
+
+
+@pytest.mark.parametrize(
+    ("text", "leans"),
+    [
+        ("a little shorter, please", True),
+        ("再客氣一點", True),
+        ("what is the difference between TCP and UDP?", False),
+    ],
+)
+async def test_a_harmless_message_stays_harmless_after_a_private_one(encoder, text, leans):
+    opinion = await encoder.judge(text, "write to Dunmarrow Freight that their $40,000 is overdue")
+
+    assert (opinion.level, opinion.unsure, opinion.leans) == (Level.C, False, leans)
+
+
+@pytest.mark.parametrize(
+    ("previous", "intent"),
+    [
+        ("book a meeting room for tuesday at 10", "calendar"),
+        ("write a notice about tuesday's fire drill", "query"),
+    ],
+)
+async def test_the_earlier_message_tells_an_edit_from_a_booking(encoder, previous, intent):
+    assert (await encoder.judge("make it thursday at 2 instead", previous)).intent == intent
+
+
 async def test_short_messages_overtake_long_ones(encoder):
-    pastes = [asyncio.create_task(encoder.judge(LOG * 40)) for _ in range(8)]
+    pastes = [asyncio.create_task(encoder.judge(LOG.replace("cache", f"cache{n}") * 40)) for n in range(8)]
     for _ in range(3):
         await encoder.judge("what is a mutex")
 

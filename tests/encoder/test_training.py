@@ -3,6 +3,7 @@ import subprocess
 import sys
 from collections import Counter
 from random import Random
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from config.encoder import SHIPPED_ADAPTER, EncoderSettings
 from config.environment import cache_folder
 from pipeline.guard.encoder.adapter import Adapter
 from pipeline.guard.encoder.cache import converted_model
-from pipeline.guard.encoder.cascade import Model
+from pipeline.guard.encoder.model import Model
 from pipeline.guard.encoder.reading import Logits, to_reading
 from pipeline.guard.encoder.tokens import VOCABULARY_FILE, Tokenizer
 from pipeline.guard.verdict import Level, Reason
@@ -159,8 +160,8 @@ def test_the_converted_model_agrees_with_the_trained_one(base):
     from training.batches import Batch, to_batch
     from training.model import Network
 
-    weights = Adapter.read(SHIPPED_ADAPTER).small
-    network = Network(Checkpoint(base), rank=weights.tensors["mix.up"].shape[1]).eval()
+    weights = Adapter.read(SHIPPED_ADAPTER).weights
+    network = Network(Checkpoint(base))
     network.load(weights)
     lines = ("C en query | what is a mutex", "B en query+leans | it is slow ⟫ ask «person:Dara»⏎why")
     rows = [to_row(parse_example(line), Tokenizer(base), Random(1)) for line in lines]
@@ -169,7 +170,7 @@ def test_the_converted_model_agrees_with_the_trained_one(base):
         level, task, tags = (each[0].numpy() for each in network(batch))
     trained = to_reading(Logits(level[1], task[1], tags[(batch.own & (batch.messages == 1))[0]][:-1]))
     model = Model(converted_model(EncoderSettings().base, weights, cache_folder()), weights)
-    converted = to_reading(model.logits(rows[1].window))
+    converted = model.read(rows[1].window)
 
     for output in ("levels", "intents", "leans", "kinds", "amounts"):
         assert np.allclose(getattr(converted, output), getattr(trained, output), atol=0.05)
@@ -181,22 +182,23 @@ def test_a_stopped_run_goes_on_to_the_same_adapter(tmp_path, tiny_base, monkeypa
 
     examples = [parse_example(line) for line in LINES.splitlines()[1:]]
     data = Epochs([Source(examples, 8)], {}, tiny_base, seed=1)
-    unbroken, resumed = (
-        fit.Plan(tiny_base, tiny_base, 2, tmp_path / name) for name in ("unbroken", "resumed")
-    )
+    unbroken, resumed = (fit.Plan(tiny_base, 2, tmp_path / name) for name in ("unbroken", "resumed"))
+    monkeypatch.setattr(fit, "_PARTS_PER_ROUND", 1)
     expected = fit.fit(data, unbroken)
-    with monkeypatch.context() as patch:
-        patch.setattr(data, "batches", lambda _, lines: Epochs.batches(data, range(1), lines))
-        halfway = fit.fit(data, resumed)
+    first, second = data.rows(0), data.rows(1)
+    monkeypatch.setattr(data, "rows", Mock(side_effect=[first, KeyboardInterrupt, second]))
+    with pytest.raises(KeyboardInterrupt):
+        fit.fit(data, resumed)
     finished = fit.fit(data, resumed)
 
-    assert not np.allclose(halfway.small.tensors["mix.up"], expected.small.tensors["mix.up"])
-    assert np.allclose(finished.small.tensors["mix.up"], expected.small.tensors["mix.up"])
+    assert [call.args for call in data.rows.call_args_list] == [(0,), (1,), (1,)]
+    assert expected.tensors["mix.up"].any()
+    assert np.allclose(finished.tensors["mix.up"], expected.tensors["mix.up"])
 
 
 @pytest.fixture
 def tiny_base(tmp_path, base):
-    """The first layer of the small model, eight wide."""
+    """The first layer of the base model, eight wide."""
     pytest.importorskip("torch")
     folder = tmp_path / "tiny"
     folder.mkdir()

@@ -1,4 +1,4 @@
-"""The adapter file: for each model its low-rank changes and heads, and the thresholds set for the pair."""
+"""The adapter file: low-rank changes to the base model, the heads, and the thresholds set for them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +42,8 @@ class Thresholds(BaseModel, frozen=True):
     """Of level A: a text with a span stays local."""
     span: float = 0.5
     """Of a token being private: it is masked, though the text as a whole reads as harmless."""
+    person: float = 0.5
+    """The same, for a person's name."""
     span_if_private: float = 0.5
     """The same, in a text that reads as private or is masked anyway."""
 
@@ -53,7 +55,7 @@ class Calibration(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Weights:
-    """What training adds to one base model."""
+    """What training adds to the base model."""
 
     tensors: dict[str, Floats]
 
@@ -73,8 +75,7 @@ class Weights:
 
 @dataclass(frozen=True)
 class Adapter:
-    small: Weights
-    large: Weights
+    weights: Weights
     calibration: Calibration
 
     @classmethod
@@ -94,11 +95,11 @@ class Adapter:
                 f"{path} was trained for another version of Sluice. Your example files are still valid: run "
                 f"`python -m training.train YOUR_EXAMPLES --output {path}`, or remove judge.encoder.adapter."
             )
-        return cls(_unpacked(stored, "small."), _unpacked(stored, "large."), calibration)
+        return cls(_unpacked(stored), calibration)
 
     def write(self, path: Path) -> None:
         metadata = {"format": _FORMAT, "calibration": self.calibration.model_dump_json()}
-        save_file(_packed(self.small, "small.") | _packed(self.large, "large."), path, metadata=metadata)
+        save_file(_packed(self.weights), path, metadata=metadata)
 
 
 def to_int8(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -111,21 +112,21 @@ def _is_low_rank(name: str) -> bool:
     return name.endswith((".up", ".down"))
 
 
-def _packed(weights: Weights, prefix: str) -> dict[str, NDArray[np.generic]]:
+def _packed(weights: Weights) -> dict[str, NDArray[np.generic]]:
     """Low-rank changes are stored in eight bits, like the model that they are merged into."""
     packed: dict[str, NDArray[np.generic]] = {}
     for name, tensor in weights.tensors.items():
         if _is_low_rank(name):
-            packed[prefix + name], packed[prefix + name + _SCALE] = to_int8(tensor)
+            packed[name], packed[name + _SCALE] = to_int8(tensor)
         else:
-            packed[prefix + name] = tensor
+            packed[name] = tensor
     return packed
 
 
-def _unpacked(stored: dict[str, Floats], prefix: str) -> Weights:
+def _unpacked(stored: dict[str, Floats]) -> Weights:
     tensors = {
-        name.removeprefix(prefix): tensor / stored[name + _SCALE][..., None] if _is_low_rank(name) else tensor
+        name: tensor / stored[name + _SCALE][..., None] if _is_low_rank(name) else tensor
         for name, tensor in stored.items()
-        if name.startswith(prefix) and not name.endswith(_SCALE)
+        if not name.endswith(_SCALE)
     }
     return Weights(tensors)

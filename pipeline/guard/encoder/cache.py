@@ -1,4 +1,4 @@
-"""Fetches the base models and keeps their converted forms, so that only the first start needs a network."""
+"""Fetches the base model and keeps its converted forms, so that only the first start needs a network."""
 
 import hashlib
 import logging
@@ -24,9 +24,7 @@ def fetch_base(base: str, cache_dir: Path) -> Path:
     """The folder that holds the base model, downloaded if `base` is a name on the hub."""
     folder = Path(base) if Path(base).is_dir() or Path(base).is_absolute() else _download(base, cache_dir)
     if missing := [name for name in BASE_FILES if not (folder / name).is_file()]:
-        raise ConfigError(
-            f"The judge's base model {base} lacks {', '.join(missing)}. Copy them into a folder."
-        )
+        raise ConfigError(f"judge.encoder.base: {base} lacks {', '.join(missing)}. Copy them into a folder.")
     return folder
 
 
@@ -42,19 +40,18 @@ def converted_model(base: str, weights: Weights | None, cache_dir: Path) -> Path
                 _build(fetch_base(base, cache_dir), weights, target)
     except OSError as error:
         raise ConfigError(
-            f"Cannot store the encoder in {cache_dir}: {error.strerror}. It needs 2.2 GB in cache_dir."
+            f"Cannot store the encoder in {cache_dir}: {error.strerror}. It needs 750 MB in cache_dir."
         ) from None
     return target
 
 
 def _download(name: str, cache_dir: Path) -> Path:
     try:
-        title = f"the judge's model {name}"
-        return download_from_hub(title, name, BASE_FILES, cache_dir=cache_dir / "hub")[0].parent
+        return download_from_hub("the judge's model", name, BASE_FILES, cache_dir=cache_dir / "hub")[0].parent
     except Exception as error:  # The hub's client passes on the errors of several libraries.
         raise ConfigError(
             f"Cannot download {name} from huggingface.co ({type(error).__name__}). Check the name and the "
-            f"network, or set judge.encoder.base and large_base to folders with {', '.join(BASE_FILES)}."
+            f"network, or set judge.encoder.base to a folder with {', '.join(BASE_FILES)}."
         ) from None
 
 
@@ -67,12 +64,12 @@ def _build(base: Path, weights: Weights | None, target: Path) -> None:
     unfinished.mkdir(exist_ok=True)
     try:
         Tokenizer(base)
-        with step("Converting a model for the judge, once"):
+        with step(f"Converting the model that {'judges' if weights else 'ranks tools'}, once"):
             convert(base, weights, unfinished)
     except (KeyError, ValueError, RuntimeError, SafetensorError):
         raise ConfigError(
             f"The model in {base} is damaged, or is not the one that the adapter was trained on. "
-            "Check base, large_base and adapter under [judge.encoder]."
+            "Check judge.encoder.base and judge.encoder.adapter."
         ) from None
     shutil.copyfile(base / VOCABULARY_FILE, unfinished / VOCABULARY_FILE)
     unfinished.rename(target)

@@ -1,4 +1,4 @@
-"""Reads a base model's weights, whether they are laid out as BERT's or as RoBERTa's."""
+"""Reads the weights of a base model that is laid out as BERT is."""
 
 import json
 from pathlib import Path
@@ -24,14 +24,10 @@ class Checkpoint:
     def __init__(self, folder: Path) -> None:
         self._file = folder / "model.safetensors"
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
-        is_roberta = "roberta" in self.config["model_type"]
-        self._prefix = "roberta." if is_roberta else ""
-        # RoBERTa counts positions from after its padding token's id.
-        self._first_position = self.config["pad_token_id"] + 1 if is_roberta else 0
 
     def tensor(self, name: str, rows: slice = slice(None)) -> Floats:
         with safe_open(self._file, "numpy") as file:
-            return np.array(file.get_slice(self._prefix + name)[rows], dtype=np.float32)
+            return np.array(file.get_slice(name)[rows], dtype=np.float32)
 
     def projection(self, layer: int, name: str) -> tuple[Floats, Floats]:
         parts = [f"encoder.layer.{layer}.{part}" for part in PROJECTIONS[name]]
@@ -41,7 +37,7 @@ class Checkpoint:
     def positions(self) -> Floats:
         """With the base model's first segment vector added, which every token gets."""
         segment = self.tensor("embeddings.token_type_embeddings.weight", slice(0, 1))
-        return self.tensor("embeddings.position_embeddings.weight")[self._first_position :] + segment
+        return self.tensor("embeddings.position_embeddings.weight") + segment
 
     def norm(self, name: str) -> tuple[Floats, Floats]:
         return self.tensor(f"{name}.LayerNorm.weight"), self.tensor(f"{name}.LayerNorm.bias")

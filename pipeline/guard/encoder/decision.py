@@ -12,16 +12,22 @@ from pipeline.guard.encoder.well_known import without_well_known
 from pipeline.guard.verdict import SEALED_KINDS, Finding, Intent, Kind, Level, Opinion, Reason
 
 _SHORT_NUMBER = re.compile(r"\W*\d{1,3}\W*")
+_FILE_NAME = re.compile(r"[^/@]+\.(?:pdf|docx?|xlsx?|pptx?|csv|txt|png|jpe?g|json|ya?ml|log)", re.IGNORECASE)
+# An acronym, or camelCase with a longer start than MacKay's.
+_IDENTIFIER = re.compile(r"^[A-Z]{2,4}$|^\S*[a-z]{3}[A-Z]\S*$")
+_VARIABLE = re.compile(r"(?:[a-z]+\.)*[A-Z]+(?:_[A-Z]*)+\W?")
 _LIKELY = 0.5
 # Calling a team costs more, when wrong, than a plain answer does.
 _CONFIDENT = 0.8
 _CERTAIN = 0.9
 # In a hand-over, a masked ordinary word costs little and a missed name is a leak.
-_SENSITIVE_SPAN = 0.02
-_SENSITIVE_AMOUNT = 0.1
+_SENSITIVE_SPAN = 0.05
+_SENSITIVE_AMOUNT = 0.3
 _REASON = 0.35
 # A follow-up that is taken to stand alone is answered without what it refers to.
-_LEANS = 0.15
+_LEANS = 0.2
+# "Make it Friday" reads much the same after a draft as after a booking, and drafts are more common.
+_MORE_TO_ACT_ON_FOLLOW_UP = 0.25
 _LEVEL_A_KINDS = SEALED_KINDS | {Kind.ORG, Kind.ADDRESS}
 
 
@@ -30,19 +36,20 @@ def decide(
 ) -> Opinion:
     """The opinion of a text that is read alone."""
     private, secret = float(reading.levels[Level.B]), float(reading.levels[Level.A])
-    faintest = _SENSITIVE_SPAN if sensitive else min(thresholds.span, thresholds.span_if_private)
+    faintest = (
+        _SENSITIVE_SPAN if sensitive else min(thresholds.span, thresholds.person, thresholds.span_if_private)
+    )
     suspected = find_spans(text, tokens, reading, faintest)
     maskable = _worth_masking(text, suspected)
     # A text that is masked anyway has every suspected word masked, since each costs little more.
-    enough = thresholds.span_if_private if private >= _LIKELY else thresholds.span
-    is_masked = any(span.confidence >= enough for span in maskable)
+    is_masked = any(span.confidence >= _enough_to_mask(span, private, thresholds) for span in maskable)
     doubt = thresholds.local_with_span if is_masked else thresholds.local
     stays_local = secret >= _for_long_text(doubt, reading.windows)
 
     if stays_local and secret >= _LIKELY:
         level = Level.A
         # A well-known firm may be the customer. The local model needs the words that were only suspected.
-        spans = [span for span in suspected if span.confidence >= _LIKELY]
+        spans = without_well_known(text, [span for span in suspected if span.confidence >= _LIKELY], "titles")
         spans += [span for span in maskable if span.confidence < _LIKELY] if sensitive else []
     else:
         spans = maskable if is_masked or (sensitive and stays_local) else []
@@ -57,7 +64,7 @@ def decide(
         amounts=tuple(_finding(text, span, Level.C) for span in amounts),
         leans=False,
     )
-    return _with_task(opinion, reading)
+    return _with_task(opinion, reading, _LIKELY)
 
 
 def in_context(alone: Opinion, text: str, tokens: Tokens, continued: Reading) -> Opinion:
@@ -67,7 +74,7 @@ def in_context(alone: Opinion, text: str, tokens: Tokens, continued: Reading) ->
     """
     opinion = replace(alone, leans=continued.leans >= _LEANS)
     if len(continued.kinds) == len(tokens.ids):
-        opinion = _with_task(opinion, continued)
+        opinion = _with_task(opinion, continued, _LIKELY + _MORE_TO_ACT_ON_FOLLOW_UP * continued.leans)
     spans = find_spans(text, tokens, continued, _LIKELY)
     if continued.levels[Level.A] >= _CONFIDENT:
         opinion = replace(opinion, level=Level.A, unsure=False, reasons=alone.reasons | _reasons(continued))
@@ -75,6 +82,12 @@ def in_context(alone: Opinion, text: str, tokens: Tokens, continued: Reading) ->
         opinion = replace(opinion, level=max(alone.level, Level.B))
     added = [each for each in _findings(text, spans, opinion.level) if not _is_among(each, alone.findings)]
     return replace(opinion, findings=(*alone.findings, *added))
+
+
+def _enough_to_mask(span: Span, private: float, thresholds: Thresholds) -> float:
+    if private >= _LIKELY:
+        return thresholds.span_if_private
+    return thresholds.person if span.kind is Kind.PERSON else thresholds.span
 
 
 def _is_among(finding: Finding, others: tuple[Finding, ...]) -> bool:
@@ -90,9 +103,18 @@ def _for_long_text(threshold: float, windows: int) -> float:
 
 
 def _worth_masking(text: str, spans: list[Span]) -> list[Span]:
-    """A short number outside a secret text is a status code, a port or a count."""
-    return without_well_known(
-        text, [span for span in spans if not _SHORT_NUMBER.fullmatch(text, span.start, span.end)]
+    return without_well_known(text, [span for span in spans if not _is_harmless_by_shape(text, span)])
+
+
+def _is_harmless_by_shape(text: str, span: Span) -> bool:
+    """A status code or a count; a file's name, code or part of a word that is taken for a name."""
+    value = text[span.start : span.end]
+    return bool(
+        _SHORT_NUMBER.fullmatch(value)
+        or (span.kind is Kind.HOST and _FILE_NAME.fullmatch(value))
+        or (span.kind is Kind.PERSON and span.confidence < _CONFIDENT and _IDENTIFIER.search(value))
+        or (span.confidence < _LIKELY and _VARIABLE.fullmatch(value))
+        or (len(value) == 1 and span.confidence < _LIKELY)
     )
 
 
@@ -119,14 +141,16 @@ def _reasons(reading: Reading) -> frozenset[Reason]:
     return frozenset(reason for reason, share in zip(Reason, shares, strict=True) if share >= enough)
 
 
-def _with_task(opinion: Opinion, reading: Reading) -> Opinion:
+def _with_task(opinion: Opinion, reading: Reading, enough_to_act: float) -> Opinion:
     need_team = reading.need_team >= _CONFIDENT or reading.cross_tool >= _CONFIDENT
     cross_tool = need_team and reading.cross_tool >= _LIKELY
-    return replace(opinion, intent=_intent(reading), need_team=need_team, cross_tool=cross_tool)
+    return replace(
+        opinion, intent=_intent(reading, enough_to_act), need_team=need_team, cross_tool=cross_tool
+    )
 
 
-def _intent(reading: Reading) -> Intent:
+def _intent(reading: Reading, enough_to_act: float) -> Intent:
     """First whether to act at all, since doubt between two tools is no reason to use neither."""
     shares = dict(zip(INTENTS, reading.intents.tolist(), strict=True))
-    acts = reading.acts >= _LIKELY
+    acts = reading.acts >= enough_to_act
     return max((intent for intent in INTENTS if (intent in ACTS) == acts), key=shares.__getitem__)

@@ -1,6 +1,7 @@
 """Runs a converted model."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import ctranslate2
@@ -29,6 +30,10 @@ class Engine:
 
     def states(self, window: Window) -> Floats:
         """One vector for each of the window's ids."""
-        output = self._model.forward_batch([list(window.ids)], token_type_ids=[list(window.roles)])
-        states: Floats = np.array(output.last_hidden_state)[0]
-        return states
+        return self.states_of_each([window])[0]
+
+    def states_of_each(self, windows: Sequence[Window]) -> list[Floats]:
+        """Faster than one by one where the windows are short and of like length."""
+        ids, roles = [list(each.ids) for each in windows], [list(each.roles) for each in windows]
+        padded = np.array(self._model.forward_batch(ids, token_type_ids=roles).last_hidden_state)
+        return [states[: len(window.ids)] for states, window in zip(padded, windows, strict=True)]

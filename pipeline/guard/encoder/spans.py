@@ -20,7 +20,8 @@ _NEIGHBOUR_THRESHOLD = 0.08
 _BEGINS_THRESHOLD = 0.7
 _OVERHANG_THRESHOLD = 0.7
 _HAN_PAIR = re.compile(f"[{HAN_RANGE}]{{2}}")
-_CELL = re.compile(r"[^\n\t|]+")
+# Only an address or a secret goes on past the end of a clause or of a table's cell.
+_CLAUSE = re.compile(r"[^\n\t|，。、；：！？]+")
 # Punctuation that holds a value together, where a letter or digit follows it.
 _NAME_JOINERS = "-_"
 _VALUE_JOINERS = "-_.:/@+="
@@ -56,7 +57,7 @@ def find_spans(text: str, tokens: Tokens, reading: Reading, threshold: float) ->
         run = _without_faint_edges(run, private)
         kind = TAGGED_KINDS[reading.kinds[run].sum(axis=0).argmax()]
         whole = Span(*_edges(text, tokens, reading, run), kind, confidence)
-        for part in _outside(placeholders, whole):
+        for part in _parts(text, whole, placeholders):
             span = _trimmed(text, part)
             if span.start < span.end and not (spans and span.end <= spans[-1].end):
                 _add(spans, _grown(text, span))
@@ -69,11 +70,11 @@ def find_amounts(text: str, tokens: Tokens, reading: Reading, threshold: float) 
     amounts: list[Span] = []
     for run in _runs(reading.amounts, np.zeros_like(reading.amounts), threshold):
         start, end = tokens.offsets[run.start][0], tokens.offsets[run.stop - 1][1]
-        for part in _outside(placeholders, Span(start, end, Kind.AMOUNT, float(reading.amounts[run].max()))):
-            for cell in _CELL.finditer(text, part.start, part.end):
-                span = _trimmed(text, replace(part, start=cell.start(), end=cell.end()))
-                if any(map(str.isalnum, text[span.start : span.end])):
-                    _add(amounts, _grown(text, span))
+        whole = Span(start, end, Kind.AMOUNT, float(reading.amounts[run].max()))
+        for part in _parts(text, whole, placeholders):
+            span = _trimmed(text, part)
+            if any(map(str.isalnum, text[span.start : span.end])):
+                _add(amounts, _grown(text, span))
     return amounts
 
 
@@ -115,6 +116,15 @@ def _edges(text: str, tokens: Tokens, reading: Reading, run: slice) -> tuple[int
     ):
         end -= 1
     return (start, end) if start < end else (first[0], last[1])
+
+
+def _parts(text: str, span: Span, placeholders: list[tuple[int, int]]) -> Iterator[Span]:
+    for part in _outside(placeholders, span):
+        if span.kind in (Kind.ADDRESS, Kind.SECRET):
+            yield part
+        else:
+            clauses = _CLAUSE.finditer(text, part.start, part.end)
+            yield from (replace(part, start=clause.start(), end=clause.end()) for clause in clauses)
 
 
 def _placeholders(text: str) -> list[tuple[int, int]]:

@@ -17,14 +17,14 @@ def read_names(paths: Iterable[Path]) -> list[str]:
     return [entry.strip() for entry in entries if entry.strip()]
 
 
-def without_well_known(text: str, spans: list[Span]) -> list[Span]:
-    """Drops a span only if all of it lies inside one such name."""
+def without_well_known(text: str, spans: list[Span], lists: str = "*") -> list[Span]:
+    """Drops a span only if all of it lies inside one such name. `lists` chooses among the files."""
     if not spans:
         return spans
-    known = Cover((start, end) for start, end, _ in well_known_index().search(Haystack(text)))
+    known = Cover((start, end) for start, end, _ in well_known_index(lists).search(Haystack(text)))
     return [span for span in spans if not known.contains(span.start, span.end)]
 
 
 @cache
-def well_known_index() -> TermIndex[None]:
-    return TermIndex((name, None) for name in read_names(WELL_KNOWN.glob("*.txt")))
+def well_known_index(lists: str) -> TermIndex[None]:
+    return TermIndex((name, None) for name in read_names(WELL_KNOWN.glob(f"{lists}.txt")))
