@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from pipeline.guard.verdict import Level
-from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, preview_of, words_to_hide
+from pipeline.policy.hand_over import LONGEST_PHRASE, LONGEST_WORDS_TO_HIDE, preview_of, words_to_hide
 from pipeline.policy.job import Repeat
 from pipeline.policy.judging import PREVIOUS_MESSAGES, own_words
 from pipeline.request import Button, Mode, Refusal, Request
@@ -15,7 +15,6 @@ from pipeline.store.turns import Turn
 OFFER_MINUTES = 30
 # A turn that was asked again is passed over, so a few more are read.
 _RECENT_TURNS = PREVIOUS_MESSAGES + 3
-_LONGEST_PHRASE = 40
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,7 +93,7 @@ class Repeats:
             return None  # A question about the asker's own message.
         if quote and missing:
             raise Refusal("not_in_preview", words=", ".join(missing))
-        if missing or not words or (not quote and max(map(len, words)) > _LONGEST_PHRASE):
+        if missing or not words or (not quote and max(map(len, words)) > LONGEST_PHRASE):
             return None
         if not quote and (request.text == own_words(turn.typed) or not await self._is_current(conversation)):
             return None

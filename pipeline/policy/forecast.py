@@ -13,7 +13,13 @@ from pipeline.guard.verdict import Finding, Level, Verdict
 from pipeline.messages import Message
 from pipeline.policy.context import earlier_turns, reached_back_to, turns_to_build_on
 from pipeline.policy.decision import Decision, Facts, decide
-from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, prepare, preview_of, words_to_hide
+from pipeline.policy.hand_over import (
+    LONGEST_PHRASE,
+    LONGEST_WORDS_TO_HIDE,
+    prepare,
+    preview_of,
+    words_to_hide,
+)
 from pipeline.policy.judging import own_words, previous_text, with_findings
 from pipeline.store.conversations import Conversation
 from pipeline.store.policy import ChatPolicy
@@ -63,9 +69,10 @@ class Forecaster:
         marks = await off_loop_if_long(lambda head: merge(head, [*self.scanner.scan(head), *known]), head)
         if last and last.offer and is_plain and not edited and len(text) <= LONGEST_WORDS_TO_HIDE:
             words, missing = await asyncio.to_thread(
-                words_to_hide, text, preview_of(last.offer), one_by_one=False
+                words_to_hide, text, conversation.vault.restore(preview_of(last.offer)), one_by_one=False
             )
-            if words and not missing and text.strip() != own_words(last.typed):
+            are_phrases = words and not missing and max(map(len, words)) <= LONGEST_PHRASE
+            if are_phrases and text.strip() != own_words(last.typed):
                 yield Forecast(marks, "hide")
                 return
         yield Forecast(marks, "local" if closure else None, closure)

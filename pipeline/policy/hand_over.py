@@ -28,6 +28,8 @@ _NUMBER = re.compile(r"\d+(?:[,.]\d+)*(?: ?[%％])?")
 # A shorter bare number is more often a day or a count than the same amount again.
 _DISTINCT_FROM_LENGTH = 3
 LONGEST_WORDS_TO_HIDE = 500
+LONGEST_PHRASE = 40
+"""A longer one counts as words to hide only in a reply to the preview."""
 BETWEEN_MESSAGES = "\n\n———\n\n"
 # The commas of 1,250,000 part nothing.
 _BETWEEN_PHRASES = re.compile(r"[;\n，；、]|(?<!\d),|,(?!\d{3}(?!\d))")

@@ -38,6 +38,7 @@ async def test_marks_are_what_a_hand_over_would_hide_and_nothing_is_kept(site, a
 async def test_a_draft_is_read_in_its_conversation(anna):
     preview = await anna.ask(COMPLAINT)
     assert (await anna.check("Taichung"))["destination"] == "hide"
+    assert (await anna.check(COMPLAINT.partition(". ")[0]))["destination"] == "ask"
     assert (await anna.check("/team Taichung"))["destination"] == "cloud"
     assert (await anna.check("shorter"))["destination"] == "ask"
     assert (await anna.check("shorter", edits=True))["destination"] == "cloud"
