@@ -25,7 +25,7 @@ _SENSITIVE_SPAN = 0.05
 _SENSITIVE_AMOUNT = 0.3
 _REASON = 0.35
 # A follow-up that is taken to stand alone is answered without what it refers to.
-_LEANS = 0.2
+_LEANS = 0.1
 # "Make it Friday" reads much the same after a draft as after a booking, and drafts are more common.
 _MORE_TO_ACT_ON_FOLLOW_UP = 0.25
 _LEVEL_A_KINDS = SEALED_KINDS | {Kind.ORG, Kind.ADDRESS}

@@ -44,23 +44,22 @@ class EncoderJudge:
         return cls(Model(adapted, adapter.weights), Tokenizer(adapted), plain, thresholds)
 
     async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
-        # The text is always read alone, so that no earlier message can lower its level.
-        tokens, reading = await self.read(text)
+        tokens, prose = await off_loop_if_long(self._split, text)
+        # The text is always read alone too, so that no earlier message can lower its level.
+        reading, continued = await asyncio.gather(
+            self._read_alone(tokens, prose), self._read_after(previous, tokens)
+        )
         alone = await off_loop_if_long(
             lambda text: decide(text, tokens, reading, self._thresholds, sensitive=sensitive), text
         )
-        if not previous.strip():
+        if continued is None:
             return alone
-        opening = tokens.window(windows(len(tokens.ids))[0], self._tokenizer.earlier_ids(previous))
-        return await asyncio.to_thread(lambda: in_context(alone, text, tokens, self._model.read(opening)))
+        return await off_loop_if_long(lambda text: in_context(alone, text, tokens, continued), text)
 
     async def read(self, text: str) -> tuple[Tokens, Reading]:
         """The probabilities, before any threshold."""
         tokens, prose = await off_loop_if_long(self._split, text)
-        reading = await self._read_tokens(tokens)
-        if prose:
-            reading = with_excerpt(reading, await self._read_tokens(tokens.at(prose)), prose)
-        return tokens, reading
+        return tokens, await self._read_alone(tokens, prose)
 
     async def similarities(self, query: str, texts: Sequence[str]) -> list[float]:
         """The cosine of each text to the query. The texts' vectors are kept for the next call."""
@@ -70,6 +69,17 @@ class EncoderJudge:
     def _split(self, text: str) -> tuple[Tokens, list[int]]:
         tokens = self._tokenizer.split(text)
         return tokens, prose_positions(text, tokens)
+
+    async def _read_alone(self, tokens: Tokens, prose: list[int]) -> Reading:
+        reading = await self._read_tokens(tokens)
+        return with_excerpt(reading, await self._read_tokens(tokens.at(prose)), prose) if prose else reading
+
+    async def _read_after(self, previous: str, tokens: Tokens) -> Reading | None:
+        """The text's opening, as the continuation of the previous message."""
+        if not previous.strip():
+            return None
+        opening = tokens.window(windows(len(tokens.ids))[0], self._tokenizer.earlier_ids(previous))
+        return await asyncio.to_thread(self._model.read, opening)
 
     async def _read_tokens(self, tokens: Tokens) -> Reading:
         parts = [tokens.window(part) for part in windows(len(tokens.ids))]
