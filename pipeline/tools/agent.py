@@ -16,7 +16,7 @@ from pipeline.request import Refusal
 from pipeline.routing.dispatcher import Dispatcher
 from pipeline.store.colleagues import Colleagues
 from pipeline.store.store import Store
-from pipeline.tools.calendar import keywords
+from pipeline.tools.calendar import keywords, recognition
 from pipeline.tools.calendar.changes import Changes
 from pipeline.tools.calendar.embedded import EmbeddedCalendar
 from pipeline.tools.calendar.event import Calendar
@@ -46,10 +46,12 @@ class ToolAgent:
     """Problems with the settings, shown to the operator at start."""
 
     async def respond(self, job: Job) -> Draft | None:
-        """None if the message is not for a tool. The judge's intent decides that, or `/do`."""
+        """None if the message is not for a tool."""
         request = job.request
         if request.press and request.press.kind in ("confirm", "cancel"):
             return await self.confirmations.press(job, request.press)
+        if await self._judge_missed_the_calendar(job):
+            job.verdict = replace(job.verdict, intent="calendar")
         is_wanted = request.mode == "do" or job.verdict.intent in ("calendar", "tool")
         earlier = outcome = None
         if 0 < len(request.text.strip()) <= LONGEST_REQUEST:
@@ -62,6 +64,17 @@ class ToolAgent:
         if is_wanted or (earlier and isinstance(earlier.plan, Change | ToolAction)):
             _report_nothing_ran(job)
         return None
+
+    async def _judge_missed_the_calendar(self, job: Job) -> bool:
+        """Never after an ordinary answer: there only the judge can tell a request from an edit."""
+        settings = self.calendar.settings
+        return (
+            job.verdict.intent in ("query", "tool")
+            and bool(settings.calendar)
+            and not _follows_an_ordinary_answer(job)
+            and recognition.is_worth_a_look(job.request.text, settings.rooms)
+            and await self.calendar.recognises(job, await self._now(job))
+        )
 
     async def _now(self, job: Job) -> datetime:
         """When the message was sent, in its chat's zone: "tomorrow" must not shift while it is queued."""

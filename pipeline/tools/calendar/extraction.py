@@ -66,7 +66,9 @@ def possible_tools(parsed: ParsedText) -> list[CalendarTool]:
     return [joined.tool] if joined else ["notify_participants"]
 
 
-def _opens_with_an_action(text: str, verbs: Sequence[Verb]) -> bool:
+def opens_with_an_action(text: str, verbs: Sequence[Verb]) -> bool:
+    if not verbs or verbs[0].tool == "list_events":
+        return False
     return not content_words(text[: verbs[0].start]) - _COURTESIES
 
 
@@ -87,7 +89,7 @@ def _without_notify(parsed: ParsedText) -> list[CalendarTool]:
             return [looking]
         # After a verb that opens the request, the others describe the event: "cancel what I put in".
         tools = list(dict.fromkeys(verb.tool for verb in writes))
-        return tools[:1] if _opens_with_an_action(text, writes) else tools
+        return tools[:1] if opens_with_an_action(text, writes) else tools
     if is_question:
         return [looking]
     if about_rooms:

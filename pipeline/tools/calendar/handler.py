@@ -16,7 +16,7 @@ from pipeline.policy.job import Draft, Job
 from pipeline.policy.judging import own_words
 from pipeline.request import Refusal
 from pipeline.store.colleagues import Colleagues
-from pipeline.tools.calendar import keywords, lookups, targets
+from pipeline.tools.calendar import keywords, lookups, recognition, targets
 from pipeline.tools.calendar.changes import Changes
 from pipeline.tools.calendar.event import Calendar
 from pipeline.tools.calendar.extraction import extract_request, possible_tools
@@ -64,6 +64,13 @@ class CalendarHandler:
         if keywords.YES.fullmatch(parsed.text):
             return earlier.request
         return continue_request(earlier.request, parsed, awaited=True)
+
+    async def recognises(self, job: Job, now: datetime) -> bool:
+        """Whether a request that the judge did not take for a calendar one plainly is."""
+        parsed = await self.parse(job, now)
+        if recognition.names_the_calendar_and_a_time(parsed):
+            return True
+        return await recognition.names_what_the_company_knows(parsed, self.calendar, job.request.user)
 
     async def is_edit_of_answer(self, job: Job, parsed: ParsedText) -> bool:
         """For a message that follows an ordinary answer, and that the judge took for a calendar request.
