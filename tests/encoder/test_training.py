@@ -43,7 +43,8 @@ def test_no_evaluation_message_is_in_the_corpus(corpus):
         return "".join(filter(str.isalnum, text.casefold()))
 
     suites = b"\n".join(path.read_bytes().strip() for path in SUITES.glob("*.jsonl"))
-    measured = {letters(json.loads(line)["text"]) for line in suites.splitlines()}
+    cases = [json.loads(line) for line in suites.splitlines()]
+    measured = {letters(case["text"]) for case in cases if "text" in case}
 
     assert not measured & {letters(example.text) for example in corpus}
 
