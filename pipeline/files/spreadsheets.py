@@ -57,7 +57,8 @@ def _lines(sheets: list[Sheet], most_characters: int) -> list[str]:
 
 
 def csv_sheet(name: str, text: str, most_cells: int) -> Sheet:
-    csv.field_size_limit(2**31 - 1)  # The limit is the whole process's, and the file's size is checked already.
+    # The limit is the whole process's, and the file's size is checked already.
+    csv.field_size_limit(2**31 - 1)
     if named := _NAMED_SEPARATOR.match(text):
         separator, text = named[1], text[named.end() :]
     else:
