@@ -255,7 +255,8 @@ def _may_hand_over(job: Job, subject: _Subject) -> bool:
 def _prompt(job: Job, subject: _Subject, with_values: bool) -> Message:
     before = subject.earlier[:_EARLIER_QUESTIONS] if job.turn.leans_on else []
     asked = [words for turn in reversed(before) if (words := own_words(turn.typed)[:_LONGEST_QUESTION])]
-    texts = [describe(subject.tables, with_values=with_values), *asked, own_words(job.turn.typed).strip()]
+    asked.append(own_words(job.turn.typed).strip())
+    texts = [describe(subject.tables, " ".join(asked) if with_values else None), *asked]
     # Each is a part, so that the question is judged as the continuation of the asker's last message.
     return Message("user", map(Text, texts))
 

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 from pipeline.files.values import read_number
 from pipeline.guard import placeholders
+from pipeline.guard.normalise import fold
 from pipeline.guard.vault import Vault
 from pipeline.messages import Column, Table
+from pipeline.text import HAN, HAN_RANGE
 
 _TYPES = {"text": "TEXT", "number": "REAL", "percent": "FRACTION", "date": "DATE"}
 _FENCED = re.compile(r"```[a-zA-Z]*\n(.*?)(?:```|$)", re.DOTALL)
@@ -21,6 +23,8 @@ _TOKEN = re.compile(
     r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|--.*|;|\n\s*\n(?=[A-Z][a-z]|[^\x00-\x7f])|\[\w+\]"""
 )
 _BEFORE_A_VALUE = re.compile(r"(?:[=<>]|\bLIKE|\bTHEN|\bELSE|\bstrftime\(|\bIN ?\([^()]*)\s*$", re.IGNORECASE)
+_PIECE = re.compile(rf"[{HAN_RANGE}]|[^\W{HAN_RANGE}]+")
+_STEM = 4
 _DECLINED = re.compile(r"\W*NONE\b", re.IGNORECASE)
 
 
@@ -36,16 +40,25 @@ def named_for_sql(tables: Sequence[Table]) -> list[Table]:
     return [replace(table, name=name) for table, name in zip(tables, names, strict=True)]
 
 
-def describe(tables: Sequence[Table], *, with_values: bool) -> str:
-    """`with_values` lists the few values of a column such as a status. They come from rows, so stay local."""
+def describe(tables: Sequence[Table], question: str | None = None) -> str:
+    """With a question, lists the values of a column such as a status. They come from rows, so stay local."""
 
     def column(each: Column) -> str:
-        values = f" CHECK IN ({', '.join(map(_literal, each.values))})" if with_values and each.values else ""
+        is_listed = question is not None and any(_may_mean(question, value) for value in each.values)
+        values = f" CHECK IN ({', '.join(map(_literal, each.values))})" if is_listed else ""
         return f'"{each.title}" {_TYPES[each.kind]}{values}'
 
     return "\n".join(
         f'CREATE TABLE "{each.name}" ({", ".join(map(column, each.columns))});' for each in tables
     )
+
+
+def _may_mean(question: str, value: str) -> bool:
+    """Shown values that the question does not touch, a small model filters on them all the same."""
+    question, value = fold(question), fold(value)
+    if bool(HAN.search(question)) != bool(HAN.search(value)):
+        return True  # It takes a translation to tell.
+    return any(piece[:_STEM] in question for piece in _PIECE.findall(value))
 
 
 def declines(reply: str) -> bool:

@@ -6,8 +6,9 @@ import time
 
 import pytest
 
-from pipeline.answering.table_sql import query_in
+from pipeline.answering.table_sql import describe, query_in
 from pipeline.files.reader import QueryFailed
+from pipeline.messages import Column, Table
 from pipeline.request import Attachment
 
 ORDERS = {
@@ -180,3 +181,18 @@ async def test_an_endless_query_is_ended(chat, open_chat):
 )
 def test_the_query_is_taken_from_whatever_surrounds_it(reply, sql):
     assert query_in(reply) == sql
+
+
+@pytest.mark.parametrize(
+    ("question", "listed"),
+    [
+        ("total amount", []),
+        ("unpaid orders", ["paid"]),
+        ("eastern sales", ["East"]),
+        ("東區多少", ["East", "paid"]),
+    ],
+)
+def test_a_model_is_shown_only_the_values_that_a_question_may_mean(question, listed):
+    columns = [Column("Region", "text", ["East", "West"]), Column("Status", "text", ["paid", "open"])]
+    described = describe([Table("data", columns, 2, 0)], question)
+    assert [value for value in ("East", "paid") if value in described] == listed

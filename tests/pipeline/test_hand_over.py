@@ -155,18 +155,19 @@ async def test_a_press_cannot_send_a_turn_that_was_never_offered(chat, cloud):
     assert not cloud.requests
 
 
-async def test_a_retry_meets_a_switch_that_was_lowered_meanwhile(chat, cloud):
+@pytest.mark.parametrize("reason", ["switch_lowered", "local_hold"])
+async def test_a_retry_meets_a_switch_that_was_lowered_meanwhile(chat, cloud, reason):
     offer, policy = await chat.ask(COMPLAINT), chat.sluice.store.policy
     record = policy.record_cloud_call
 
     async def lower_after_the_first(*given, **named):
         await record(*given, **named)
-        await chat.switch("on")
+        await (chat.switch("on") if reason == "switch_lowered" else policy.hold_local(chat.id, "2"))
 
     policy.record_cloud_call = lower_after_the_first
     cloud.reply = Reply(status=429, headers={"Retry-After": "0"})
     answer = await chat.press(offer, "send")
-    assert (answer.trace.local_because, len(cloud.requests)) == ("switch_lowered", 1)
+    assert (answer.trace.local_because, len(cloud.requests)) == (reason, 1)
 
 
 async def test_unapproved_turns_that_a_message_leans_on_are_shown_and_go_with_it(chat, local, cloud):
