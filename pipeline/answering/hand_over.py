@@ -67,7 +67,7 @@ class HandOvers:
                 for turn, asked, said in exchanges
             },
             job.request.received_at,
-            _warning(verdict),
+            warning_for(verdict),
         )
         if zone == "ask":
             return show(job, offer)
@@ -154,7 +154,8 @@ def _set_masked(masked: MaskedTurn, turn: Turn) -> None:
     turn.masked = masked
 
 
-def _warning(verdict: MaskedVerdict) -> str | None:
+def warning_for(verdict: MaskedVerdict) -> str | None:
+    """What the asker should be told before approving the masked text."""
     if Reason.PERSONAL in verdict.reasons:
         return "personal"
     if Reason.BUSINESS in verdict.reasons or (verdict.level is Level.A and not verdict.reasons):

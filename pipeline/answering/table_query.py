@@ -7,7 +7,7 @@ import asyncio
 import re
 from dataclasses import dataclass, replace
 
-from pipeline.answering.hand_over import show, with_words_hidden
+from pipeline.answering.hand_over import show, warning_for, with_words_hidden
 from pipeline.answering.table_result import present
 from pipeline.answering.table_sql import declines, describe, named_for_sql, query_in, runnable
 from pipeline.files.reader import FileReader, QueryFailed, Result
@@ -136,12 +136,12 @@ class TableQueries:
             amounts = not (repeat and repeat.action == "figures")
             masked, verdict = await prepare(self.guard, job.vault, [prompt], job.previous, amounts=amounts)
             # What is hidden here is the rows.
-            facts = replace(facts, masked=replace(verdict, hid_something=True))
+            verdict = replace(verdict, hid_something=True)
+            facts = replace(facts, masked=verdict)
             if decide(facts).zone == "local":
                 return None
             question = MaskedTurn(masked[0], hides_amounts=amounts)
-            warning = next((each.value for each in verdict.reasons if each in ("personal", "business")), None)
-            offer = Offer(question, {}, job.request.received_at, warning, table_query=True)
+            offer = Offer(question, {}, job.request.received_at, warning_for(verdict), table_query=True)
             if decide(facts).zone == "ask":
                 return show(job, offer)
         reply = await self._ask_the_cloud(job, offer, facts)
