@@ -10,7 +10,7 @@ from random import Random
 import torch
 from torch import Tensor
 
-from pipeline.guard.encoder.adapter import Weights
+from pipeline.guard.encoder.adapter import Floats, Weights
 from pipeline.guard.encoder.checkpoint import Checkpoint
 from training.batches import Batch, to_batch, to_lines
 from training.epochs import Epochs
@@ -22,9 +22,12 @@ from training.selection import Selector
 
 logger = logging.getLogger(__name__)
 
-_LEARNING_RATE, _LATER_LEARNING_RATE = 1.3e-3, 6e-4
+_LEARNING_RATE, _LATER_LEARNING_RATE = 8e-4, 4e-4
+# The heads start from zero, and have further to go.
+_HEADS_FACTOR = 2.5
 _WARM_UP = 0.03
-_BATCHES_PER_STEP, _LINES_PER_BATCH = 2, 2.5
+_BATCHES_PER_STEP, _LINES_PER_BATCH = 2, 2
+_LINES_FOR_CENTRES = 6
 # After this many parts the state is saved, and rows are chosen by the model as it then is.
 _PARTS_PER_ROUND = 5
 
@@ -42,9 +45,9 @@ class Plan:
 class _Learner:
     """The network and its optimisers."""
 
-    def __init__(self, plan: Plan) -> None:
-        fast_halves = torch.cpu.get_capabilities().get("avx512_bf16", False)
-        self.network = Network(Checkpoint(plan.base), torch.bfloat16 if fast_halves else torch.float32)
+    def __init__(self, plan: Plan, data: Epochs) -> None:
+        centres = plan.start.centres if plan.start else _centres(plan.base, data)
+        self.network = Network(Checkpoint(plan.base, centres))
         if plan.start:
             self.network.load(plan.start)
         self._peak_rate = _LATER_LEARNING_RATE if plan.start else _LEARNING_RATE
@@ -60,8 +63,8 @@ class _Learner:
             parameter.grad = sum(each) / len(each)
         torch.nn.utils.clip_grad_norm_(self._parameters, 1.0)
         share = min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-        for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = self._peak_rate * share
+        for optimiser, factor in zip(self._optimisers, (1, _HEADS_FACTOR), strict=True):
+            optimiser.param_groups[0]["lr"] = self._peak_rate * factor * share
             optimiser.step()
         return sum(losses) / len(losses)
 
@@ -81,9 +84,7 @@ class _Learner:
 
     def _differentiate(self, arrays: Batch) -> tuple[float, tuple[Tensor, ...]]:
         batch = Batch(*map(torch.from_numpy, arrays))
-        # Dropout must not depend on the order in which threads run.
-        noise = torch.Generator().manual_seed(int(batch.ids.sum()))
-        loss = label_loss(self.network(batch, noise), batch)
+        loss = label_loss(self.network(batch), batch)
         return loss.item(), torch.autograd.grad(loss, self._parameters)
 
 
@@ -91,7 +92,7 @@ def fit(data: Epochs, plan: Plan) -> Weights:
     torch.manual_seed(data.seed)
     # A core for each batch of a step: cores that share one batch spend much of their time waiting.
     torch.set_num_threads(1)
-    learner, total = _Learner(plan), plan.epochs * data.parts_per_epoch
+    learner, total = _Learner(plan, data), plan.epochs * data.parts_per_epoch
     done = learner.restore(plan.checkpoint) if plan.checkpoint.exists() else 0
     with ThreadPoolExecutor(_BATCHES_PER_STEP) as cores:
         for first in range(done, total, _PARTS_PER_ROUND):
@@ -103,6 +104,11 @@ def fit(data: Epochs, plan: Plan) -> Weights:
             learner.save(plan.checkpoint, done)
             logger.info("%d of %d parts: loss %.3f", done, total, sum(losses) / max(len(losses), 1))
     return learner.network.weights()
+
+
+def _centres(base: Path, data: Epochs) -> Floats:
+    sample = to_batch(to_lines(data.rows(0))[:_LINES_FOR_CENTRES])
+    return Network(Checkpoint(base)).mean_norm_outputs(Batch(*map(torch.from_numpy, sample)))
 
 
 def _steps(rows: Sequence[Row]) -> list[list[Batch]]:

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from training.products import half_precision
+
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 0.1
 # The root mean square of a typical Adam step, so that both take like learning rates.
@@ -28,7 +30,8 @@ class Muon(torch.optim.Optimizer):
             if not self.state[stack]:
                 self.state[stack]["velocity"] = torch.zeros_like(stack)
             velocity = self.state[stack]["velocity"].lerp_(stack.grad, 1 - _MOMENTUM)
-            direction = _orthogonal(stack.grad.lerp(velocity, _MOMENTUM))
+            with half_precision():
+                direction = _orthogonal(stack.grad.lerp(velocity, _MOMENTUM))
             stack.mul_(1 - group["lr"] * _WEIGHT_DECAY)
             stack.sub_(direction, alpha=group["lr"] * _STEP_SIZE * stack.shape[-1] ** 0.5)
 

@@ -14,7 +14,7 @@ HELD_OUT = ("agency.txt", "bicycles.txt", "energy.txt", "telecom.txt")
 # How often an epoch draws an example, by its folder. The firms' files are many, and much alike.
 _DRAWS = {"corpus": 0.6, "hard": 0.8, "context": 1.4, "documents": 1.4, "everyday": 1.4, "machine": 3}
 # No source of real text may outweigh the others by its size alone.
-_MOST_REAL_ROWS = 450
+_MOST_REAL_ROWS = 550
 _SOURCE_EXCERPTS = 120
 # A company's examples count this often, beside this many others to keep what was learnt before.
 _OWN_REPEATS, _REHEARSED = 3, 4000

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from config.encoder import SHIPPED_ADAPTER, EncoderSettings
+from config.encoder import LARGE_BASE, SHIPPED_ADAPTER, EncoderSettings
 from config.environment import cache_folder
 from config.section import ConfigError
 from pipeline.guard.encoder.adapter import Adapter, Calibration
@@ -21,7 +21,7 @@ from training.examples import Example, ExampleError
 from training.real_text import RealText, read_real_text
 from training.sources import held_out_examples, own_source, read_files, rehearsal, shipped_sources
 
-_EPOCHS_FROM_SCRATCH, _EPOCHS_FOR_OWN = 10, 3
+_EPOCHS_FROM_SCRATCH, _EPOCHS_FOR_OWN = 5, 3
 _WITHOUT_REAL_TEXT = (
     "No --real-text folder was given, so the judge learns only from model-written examples. It will take "
     "more real prompts for private, and miss more names and health facts in real talk. See docs/judge.md."
@@ -53,8 +53,9 @@ def _parse_options() -> argparse.Namespace:
     )
     add("--output", type=Path, help="where the adapter goes; required with your own files")
     add("--real-text", type=Path, metavar="FOLDER", help="text that people wrote, as docs/judge.md describes")
-    add("--base", default=EncoderSettings().base, help="a name on huggingface.co, or a folder")
-    add("--from-scratch", action="store_true", help="start from the base model, not the shipped adapter")
+    add("--base", default=EncoderSettings().base, help="the small model: a hub name, or a folder")
+    add("--large-base", help=f"default: {LARGE_BASE}; but none where --base is a folder")
+    add("--from-scratch", action="store_true", help="start from the base models, not the shipped adapter")
     add("--epochs", type=int, help=f"default: {_EPOCHS_FOR_OWN}, or {_EPOCHS_FROM_SCRATCH} from scratch")
     add("--seed", type=int, default=1)
     add("--check", action="store_true", help="read the files, count the examples and stop")
@@ -62,8 +63,9 @@ def _parse_options() -> argparse.Namespace:
     # An adapter can betray what it learnt, so a company's must not land in the package by accident.
     if (options.examples or options.held_out) and not (options.output or options.check):
         parser.error("name an --output for an adapter trained on your own files")
-    if options.base != EncoderSettings().base and not (options.from_scratch or Path(options.base).is_dir()):
-        parser.error("the shipped adapter fits only its own base: add --from-scratch")
+    for given, shipped in ((options.base, EncoderSettings().base), (options.large_base, LARGE_BASE)):
+        if given not in (shipped, None) and not (options.from_scratch or Path(given).is_dir()):
+            parser.error("the shipped adapter fits only its own base models: add --from-scratch")
     return options
 
 
@@ -86,36 +88,44 @@ def _run(options: argparse.Namespace) -> None:
     from training.epochs import Epochs
     from training.fit import Plan, fit
 
-    base = fetch_base(options.base, cache_folder()).absolute()
-    plan = Plan(
-        base,
-        epochs=options.epochs or (_EPOCHS_FROM_SCRATCH if options.from_scratch else _EPOCHS_FOR_OWN),
-        checkpoint=_checkpoint_path(output, options, own),
-        start=None if options.from_scratch else Adapter.read(SHIPPED_ADAPTER).weights,
-    )
-    adapter = Adapter(fit(Epochs(sources, real.words, base, options.seed), plan), Calibration())
-    cases = asyncio.run(_read_cases(held_out, adapter, base))
+    models = _fetched(EncoderSettings(base=options.base, large_base=options.large_base))
+    start = None if options.from_scratch else Adapter.read(SHIPPED_ADAPTER)
+    epochs = options.epochs or (_EPOCHS_FROM_SCRATCH if options.from_scratch else _EPOCHS_FOR_OWN)
+    data, run = Epochs(sources, real.words, Path(models.base), options.seed), _run_name(options, own)
+    checkpoints = [output.with_suffix(f".{run}.{size}.checkpoint") for size in ("small", "large")]
+    small, large = fit(data, Plan(Path(models.base), epochs, checkpoints[0], start and start.small)), None
+    if models.large_base:
+        large = fit(data, Plan(Path(models.large_base), epochs, checkpoints[1], start and start.large))
+    adapter = Adapter(small, large, Calibration())
+    cases = asyncio.run(_read_cases(held_out, adapter, models))
     calibration = calibrate(cases)
     replace(adapter, calibration=calibration).write(output)
-    plan.checkpoint.unlink()
+    for checkpoint in checkpoints:
+        checkpoint.unlink(missing_ok=True)
     for setting, thresholds in calibration:
         rates = ", ".join(f"{fault} {rate:.1%}" for fault, rate in fault_rates(cases, thresholds).items())
         print(f"{setting} ({thresholds}), held out, without rules: {rates}")
     print(f"Wrote {output}")
 
 
-def _checkpoint_path(output: Path, options: argparse.Namespace, own: Sequence[Example]) -> Path:
-    """Named for the run, so that only the same command on the same examples goes on from it."""
+def _fetched(models: EncoderSettings) -> EncoderSettings:
+    """With each model as a folder."""
+    names = (models.base, models.large_base_in_use)
+    small, large = (name and str(fetch_base(name, cache_folder()).absolute()) for name in names)
+    return models.model_copy(update={"base": small, "large_base": large})
+
+
+def _run_name(options: argparse.Namespace, own: Sequence[Example]) -> str:
+    """Only the same command on the same examples may go on from a checkpoint."""
     run = repr((sorted(vars(options).items()), [(each.level, each.pieces) for each in own]))
-    return output.with_suffix(f".{hashlib.sha256(run.encode()).hexdigest()[:8]}.checkpoint")
+    return hashlib.sha256(run.encode()).hexdigest()[:8]
 
 
-async def _read_cases(examples: Sequence[Example], adapter: Adapter, base: Path) -> list[Case]:
+async def _read_cases(examples: Sequence[Example], adapter: Adapter, models: EncoderSettings) -> list[Case]:
     with TemporaryDirectory() as scratch:
         path = Path(scratch) / "adapter.safetensors"
         adapter.write(path)
-        settings = EncoderSettings(base=str(base), adapter=path)
-        judge = EncoderJudge.load(settings, Path(scratch))
+        judge = EncoderJudge.load(models.model_copy(update={"adapter": path}), Path(scratch))
         return [Case(example, *await judge.read(example.text)) for example in examples]
 
 

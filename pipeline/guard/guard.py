@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-import math
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -43,29 +41,12 @@ class Guard:
     def __init__(self, scanner: Scanner, judge: Judge) -> None:
         self.scanner = scanner
         self._judge = judge
-        self.last_busy_at = -math.inf
-        self._texts_under_way = 0
-        self._idle = asyncio.Event()
-
-    async def until_idle(self) -> None:
-        while self._texts_under_way:
-            self._idle.clear()
-            await self._idle.wait()
 
     async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Verdict:
         """Judges `text` as the continuation of `previous`, the asker's last message as it was typed.
 
         With `sensitive`, as for a hand-over, the judge reports every doubtful string.
         """
-        self._texts_under_way += 1
-        try:
-            return await self._judged(text, previous, sensitive)
-        finally:
-            self._texts_under_way -= 1
-            self.last_busy_at = time.monotonic()
-            self._idle.set()
-
-    async def _judged(self, text: str, previous: str, sensitive: bool) -> Verdict:
         scan = await asyncio.to_thread(self._scan, text, previous)
         try:
             opinion = await self._judge.judge(scan.for_judge.text, scan.previous, sensitive=sensitive)

@@ -66,12 +66,12 @@ class ToolAgent:
         return None
 
     async def _judge_missed_the_calendar(self, job: Job) -> bool:
-        """Never after an ordinary answer: there only the judge can tell a request from an edit."""
+        """Never for the follow-up of an ordinary answer: only the judge can tell that from an edit."""
         settings = self.calendar.settings
         return (
             job.verdict.intent in ("query", "tool")
             and bool(settings.calendar)
-            and not _follows_an_ordinary_answer(job)
+            and not (job.verdict.leans and _follows_an_ordinary_answer(job))
             and recognition.is_worth_a_look(job.request.text, settings.rooms)
             and await self.calendar.recognises(job, await self._now(job))
         )

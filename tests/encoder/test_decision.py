@@ -73,6 +73,13 @@ def test_a_well_known_name_is_not_masked(pieces):
 
 
 @pytest.mark.parametrize(
+    ("kind", "sure", "masked"), [(Kind.PERSON, 0.95, ["Lexus"]), (Kind.PERSON, 0.6, []), (Kind.ORG, 0.9, [])]
+)
+def test_a_brand_is_masked_where_it_surely_names_a_person(kind, sure, masked):
+    assert values(opinion("ask| *Lexus", kind=kind, sure=sure, b=0.6).findings) == masked
+
+
+@pytest.mark.parametrize(
     ("pieces", "value"), [("*李白|*薇|說", "李白薇"), ("*蘇|*協理|說", "蘇協理"), ("*Marie| said", "Marie")]
 )
 def test_a_name_that_only_resembles_a_well_known_one_is_masked(pieces, value):
@@ -193,6 +200,28 @@ def test_doubt_does_not_spread_from_an_earlier_message_but_makes_a_text_lean():
 
     assert (seen.level, seen.unsure, seen.leans) == (Level.C, False, True)
     assert not opinion("shorter", leans=0.9).leans
+
+
+@pytest.mark.parametrize(("sure", "is_unsure"), [(0.1, False), (0.7, True)])
+def test_a_doubt_about_a_credential_needs_a_string(sure, is_unsure):
+    seen = opinion("key| is| *q7Lm2", kind=Kind.SECRET, sure=sure, a=0.45, reasons=(0, 0, 1, 0, 0))
+
+    assert seen.unsure is is_unsure
+
+
+@pytest.mark.parametrize(
+    ("label", "is_masked"),
+    [
+        ("commit", False),
+        ("buildId:", False),
+        ("key", True),
+        ("session_id:", True),
+        ("secret_id:", True),
+        ("authId:", True),
+    ],
+)
+def test_a_labelled_hash_is_no_secret(label, is_masked):
+    assert bool(opinion(f"{label}| *7be0c41d9a52", kind=Kind.SECRET, b=0.6).findings) is is_masked
 
 
 def test_a_well_known_customer_stays_local():

@@ -46,6 +46,7 @@ def test_a_folder_is_converted_once_with_no_network_and_no_pytorch(tmp_path, bas
         assert json.loads(run.stdout)["outbound"] == "how do i tell [PERSON_1] that her slides are too long"
     assert "encoder.convert" in first.stderr and "encoder.convert" not in second.stderr
     assert " torch\n" not in second.stderr
+    assert "the small model judges alone" in second.stderr
 
 
 @pytest.mark.usefixtures("encoder")
@@ -102,4 +103,4 @@ def test_an_adapter_of_an_earlier_version_names_the_command_that_retrains_it(tmp
 
 
 def test_the_shipped_adapter_is_small():
-    assert SHIPPED_ADAPTER.stat().st_size < 5_000_000
+    assert SHIPPED_ADAPTER.stat().st_size < 10_000_000

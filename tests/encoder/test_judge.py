@@ -1,7 +1,11 @@
 import asyncio
+from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 
+from pipeline.guard.encoder import cascade
+from pipeline.guard.encoder.engine import CORES
 from pipeline.guard.verdict import Kind, Level, Reason
 from pipeline.policy.dry_run import dry_run
 
@@ -119,6 +123,15 @@ async def test_a_harmless_message_stays_harmless_after_a_private_one(encoder, te
 )
 async def test_the_earlier_message_tells_an_edit_from_a_booking(encoder, previous, intent):
     assert (await encoder.judge("make it thursday at 2 instead", previous)).intent == intent
+
+
+async def test_a_crowd_of_follow_ups_spares_the_large_model(encoder, monkeypatch):
+    monkeypatch.setattr(encoder._models, "read", read := Mock(wraps=encoder._models.read))
+    await asyncio.gather(*(encoder.judge("and UDP?", "explain TCP") for _ in range(CORES + 3)))
+    doubts = Counter(call.args[1] for call in read.call_args_list)
+
+    assert doubts[cascade.in_message] == CORES + 3
+    assert doubts[cascade.in_continuation] >= CORES and doubts[cascade.in_nothing] > 0
 
 
 async def test_short_messages_overtake_long_ones(encoder):

@@ -51,7 +51,7 @@ def test_b_messages_reach_the_cloud_masked(normal):
 
 def test_c_messages_reach_the_cloud_unchanged(normal):
     # Four of these 110 messages use a glossary term as an ordinary word, and are always masked.
-    assert rates.unchanged_c(normal).share >= 0.87
+    assert rates.unchanged_c(normal).share >= 0.9
 
 
 def test_harmless_conversations_keep_the_cloud(normal):

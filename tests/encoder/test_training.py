@@ -15,7 +15,7 @@ from config.encoder import SHIPPED_ADAPTER, EncoderSettings
 from config.environment import cache_folder
 from pipeline.guard.encoder.adapter import Adapter
 from pipeline.guard.encoder.cache import converted_model
-from pipeline.guard.encoder.model import Model
+from pipeline.guard.encoder.cascade import Model
 from pipeline.guard.encoder.reading import Logits, to_reading
 from pipeline.guard.encoder.tokens import VOCABULARY_FILE, Tokenizer
 from pipeline.guard.verdict import Level, Reason
@@ -161,8 +161,8 @@ def test_the_converted_model_agrees_with_the_trained_one(base):
     from training.batches import Batch, to_batch
     from training.model import Network
 
-    weights = Adapter.read(SHIPPED_ADAPTER).weights
-    network = Network(Checkpoint(base))
+    weights = Adapter.read(SHIPPED_ADAPTER).small
+    network = Network(Checkpoint(base, weights.centres))
     network.load(weights)
     lines = ("C en query | what is a mutex", "B en query+leans | it is slow ⟫ ask «person:Dara»⏎why")
     rows = [to_row(parse_example(line), Tokenizer(base), Random(1)) for line in lines]
@@ -171,7 +171,7 @@ def test_the_converted_model_agrees_with_the_trained_one(base):
         level, task, tags = (each[0].numpy() for each in network(batch))
     trained = to_reading(Logits(level[1], task[1], tags[(batch.own & (batch.messages == 1))[0]][:-1]))
     model = Model(converted_model(EncoderSettings().base, weights, cache_folder()), weights)
-    converted = model.read(rows[1].window)
+    converted = to_reading(model.logits(rows[1].window))
 
     for output in ("levels", "intents", "leans", "kinds", "amounts"):
         assert np.allclose(getattr(converted, output), getattr(trained, output), atol=0.05)
@@ -187,12 +187,12 @@ def test_a_stopped_run_goes_on_to_the_same_adapter(tmp_path, tiny_base, monkeypa
     monkeypatch.setattr(fit, "_PARTS_PER_ROUND", 1)
     expected = fit.fit(data, unbroken)
     first, second = data.rows(0), data.rows(1)
-    monkeypatch.setattr(data, "rows", Mock(side_effect=[first, KeyboardInterrupt, second]))
+    monkeypatch.setattr(data, "rows", Mock(side_effect=[first, first, KeyboardInterrupt, first, second]))
     with pytest.raises(KeyboardInterrupt):
         fit.fit(data, resumed)
     finished = fit.fit(data, resumed)
 
-    assert [call.args for call in data.rows.call_args_list] == [(0,), (1,), (1,)]
+    assert [call.args for call in data.rows.call_args_list] == [(0,), (0,), (1,), (0,), (1,)]
     assert expected.tensors["mix.up"].any()
     assert np.allclose(finished.tensors["mix.up"], expected.tensors["mix.up"])
 

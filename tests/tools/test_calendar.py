@@ -324,12 +324,14 @@ async def test_after_a_draft_a_request_that_names_its_event_or_colleague_is_take
         assert kinds(await morgan.ask(text)) == ["confirm", "cancel"], text
 
 
-async def test_the_companys_names_give_away_a_missed_request_but_never_after_an_answer(morgan, judge):
+async def test_the_companys_names_give_away_a_missed_request_unless_it_leans_on_an_answer(morgan, judge):
     await morgan.have_done("book a design review friday at 3pm")
     intend(judge, "query")
     for text in ("cancel the design review", "tell Priya I am late", "book Orchid friday at 10"):
         await morgan.start_afresh()
+        await morgan.ask("draft an agenda")
         assert kinds(await morgan.ask(text)) == ["confirm", "cancel"]
+        judge.leaning.append(text)
         await morgan.start_afresh()
         await morgan.ask("draft an agenda")
         assert (await morgan.ask(text)).text == "cloud answer"

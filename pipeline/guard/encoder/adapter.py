@@ -1,4 +1,4 @@
-"""The adapter file: low-rank changes to the base model, the heads, and the thresholds set for them."""
+"""The adapter file: each model's low-rank changes and heads, and the thresholds set for the pair."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +29,7 @@ TAGGED_KINDS = (
     Kind.SECRET,
 )
 ACTS: tuple[Intent, ...] = ("calendar", "tool")
-_FORMAT = "2"
+_FORMAT = "3"
 _SCALE = ".scale"
 
 
@@ -55,9 +55,14 @@ class Calibration(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Weights:
-    """What training adds to the base model."""
+    """What training adds to one base model."""
 
     tensors: dict[str, Floats]
+
+    @property
+    def centres(self) -> Floats:
+        """As `Checkpoint` takes them. The changes were trained on the model that they centre."""
+        return self.tensors["centres"]
 
     def weight_change(self, layer: int, projection: str) -> Floats:
         change: Floats = self.tensors[f"{projection}.up"][layer].T @ self.tensors[f"{projection}.down"][layer]
@@ -75,7 +80,8 @@ class Weights:
 
 @dataclass(frozen=True)
 class Adapter:
-    weights: Weights
+    small: Weights
+    large: Weights | None
     calibration: Calibration
 
     @classmethod
@@ -95,11 +101,13 @@ class Adapter:
                 f"{path} was trained for another version of Sluice. Your example files are still valid: run "
                 f"`python -m training.train YOUR_EXAMPLES --output {path}`, or remove judge.encoder.adapter."
             )
-        return cls(_unpacked(stored), calibration)
+        small, large = _unpacked(stored, "small."), _unpacked(stored, "large.")
+        return cls(small, large if large.tensors else None, calibration)
 
     def write(self, path: Path) -> None:
         metadata = {"format": _FORMAT, "calibration": self.calibration.model_dump_json()}
-        save_file(_packed(self.weights), path, metadata=metadata)
+        large = _packed(self.large, "large.") if self.large else {}
+        save_file(_packed(self.small, "small.") | large, path, metadata=metadata)
 
 
 def to_int8(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -112,7 +120,7 @@ def _is_low_rank(name: str) -> bool:
     return name.endswith((".up", ".down"))
 
 
-def _packed(weights: Weights) -> dict[str, NDArray[np.generic]]:
+def _packed(weights: Weights, prefix: str) -> dict[str, NDArray[np.generic]]:
     """Low-rank changes are stored in eight bits, like the model that they are merged into."""
     packed: dict[str, NDArray[np.generic]] = {}
     for name, tensor in weights.tensors.items():
@@ -120,13 +128,13 @@ def _packed(weights: Weights) -> dict[str, NDArray[np.generic]]:
             packed[name], packed[name + _SCALE] = to_int8(tensor)
         else:
             packed[name] = tensor
-    return packed
+    return {prefix + name: tensor for name, tensor in packed.items()}
 
 
-def _unpacked(stored: dict[str, Floats]) -> Weights:
+def _unpacked(stored: dict[str, Floats], prefix: str) -> Weights:
     tensors = {
-        name: tensor / stored[name + _SCALE][..., None] if _is_low_rank(name) else tensor
+        name.removeprefix(prefix): tensor / stored[name + _SCALE][..., None] if _is_low_rank(name) else tensor
         for name, tensor in stored.items()
-        if not name.endswith(_SCALE)
+        if name.startswith(prefix) and not name.endswith(_SCALE)
     }
     return Weights(tensors)

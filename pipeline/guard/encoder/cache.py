@@ -24,7 +24,7 @@ def fetch_base(base: str, cache_dir: Path) -> Path:
     """The folder that holds the base model, downloaded if `base` is a name on the hub."""
     folder = Path(base) if Path(base).is_dir() or Path(base).is_absolute() else _download(base, cache_dir)
     if missing := [name for name in BASE_FILES if not (folder / name).is_file()]:
-        raise ConfigError(f"judge.encoder.base: {base} lacks {', '.join(missing)}. Copy them into a folder.")
+        raise ConfigError(f"The judge's model {base} lacks {', '.join(missing)}. Copy them into a folder.")
     return folder
 
 
@@ -37,10 +37,12 @@ def converted_model(base: str, weights: Weights | None, cache_dir: Path) -> Path
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.parent / "lock"):
             if not target.is_dir():
-                _build(fetch_base(base, cache_dir), weights, target)
+                folder = fetch_base(base, cache_dir)
+                with step(f"Converting {Path(base).name} to {'judge' if weights else 'rank tools'}, once"):
+                    _build(folder, weights, target)
     except OSError as error:
         raise ConfigError(
-            f"Cannot store the encoder in {cache_dir}: {error.strerror}. It needs 750 MB in cache_dir."
+            f"Cannot store the encoder in {cache_dir}: {error.strerror}. It needs 2.2 GB in cache_dir."
         ) from None
     return target
 
@@ -51,7 +53,7 @@ def _download(name: str, cache_dir: Path) -> Path:
     except Exception as error:  # The hub's client passes on the errors of several libraries.
         raise ConfigError(
             f"Cannot download {name} from huggingface.co ({type(error).__name__}). Check the name and the "
-            f"network, or set judge.encoder.base to a folder with {', '.join(BASE_FILES)}."
+            f"network, or set judge.encoder.base and large_base to folders with {', '.join(BASE_FILES)}."
         ) from None
 
 
@@ -64,12 +66,11 @@ def _build(base: Path, weights: Weights | None, target: Path) -> None:
     unfinished.mkdir(exist_ok=True)
     try:
         Tokenizer(base)
-        with step(f"Converting the model that {'judges' if weights else 'ranks tools'}, once"):
-            convert(base, weights, unfinished)
+        convert(base, weights, unfinished)
     except (KeyError, ValueError, RuntimeError, SafetensorError):
         raise ConfigError(
             f"The model in {base} is damaged, or is not the one that the adapter was trained on. "
-            "Check judge.encoder.base and judge.encoder.adapter."
+            "Check base, large_base and adapter under [judge.encoder]."
         ) from None
     shutil.copyfile(base / VOCABULARY_FILE, unfinished / VOCABULARY_FILE)
     unfinished.rename(target)

@@ -14,9 +14,9 @@ _ROWS_AT_ONCE = 8192
 
 
 def convert(base: Path, weights: Weights | None, target: Path) -> None:
-    checkpoint = Checkpoint(base)
+    checkpoint = Checkpoint(base, weights.centres if weights else None)
     encoder = transformer_spec.TransformerEncoderSpec(
-        checkpoint.config["num_hidden_layers"],
+        checkpoint.depth,
         checkpoint.config["num_attention_heads"],
         pre_norm=False,
         activation=common_spec.Activation.GELU,
@@ -27,6 +27,9 @@ def convert(base: Path, weights: Weights | None, target: Path) -> None:
     _fill_embeddings(encoder, checkpoint, weights)
     for index, layer in enumerate(encoder.layer):
         _fill_layer(layer, index, checkpoint, weights)
+    norms = [block.layer_norm for layer in encoder.layer for block in (layer.self_attention, layer.ffn)]
+    for norm, values in zip([encoder.layernorm_embedding, *norms], checkpoint.norms(), strict=True):
+        norm.gamma, norm.beta = values
 
     model = transformer_spec.TransformerEncoderModelSpec(encoder)
     model.config.layer_norm_epsilon = checkpoint.config["layer_norm_eps"]
@@ -50,7 +53,6 @@ def _fill_embeddings(encoder: Any, checkpoint: Checkpoint, weights: Weights | No
 
     encoder.position_encodings.encodings = checkpoint.positions()
     encoder.scale_embeddings = False
-    encoder.layernorm_embedding.gamma, encoder.layernorm_embedding.beta = checkpoint.norm("embeddings")
 
 
 def _fill_layer(layer: Any, index: int, checkpoint: Checkpoint, weights: Weights | None) -> None:
@@ -60,5 +62,3 @@ def _fill_layer(layer: Any, index: int, checkpoint: Checkpoint, weights: Weights
         if weights:
             weight += weights.weight_change(index, name)
         linear.weight, linear.weight_scale = to_int8(weight)
-    for block, name in ((layer.self_attention, "attention.output"), (layer.ffn, "output")):
-        block.layer_norm.gamma, block.layer_norm.beta = checkpoint.norm(f"encoder.layer.{index}.{name}")

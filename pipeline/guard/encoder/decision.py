@@ -8,7 +8,7 @@ from pipeline.guard.encoder.full_names import with_whole_names
 from pipeline.guard.encoder.reading import Reading
 from pipeline.guard.encoder.spans import Span, find_amounts, find_spans
 from pipeline.guard.encoder.tokens import Tokens
-from pipeline.guard.encoder.well_known import without_well_known
+from pipeline.guard.encoder.well_known import NO_BRANDS, without_well_known
 from pipeline.guard.verdict import SEALED_KINDS, Finding, Intent, Kind, Level, Opinion, Reason
 
 _SHORT_NUMBER = re.compile(r"\W*\d{1,3}\W*")
@@ -16,6 +16,11 @@ _FILE_NAME = re.compile(r"[^/@]+\.(?:pdf|docx?|xlsx?|pptx?|csv|txt|png|jpe?g|jso
 # An acronym, or camelCase with a longer start than MacKay's.
 _IDENTIFIER = re.compile(r"^[A-Z]{2,4}$|^\S*[a-z]{3}[A-Z]\S*$")
 _VARIABLE = re.compile(r"(?:[a-z]+\.)*[A-Z]+(?:_[A-Z]*)+\W?")
+_HEXADECIMAL = re.compile(r"\W*[0-9a-f][0-9a-f-]{6,}\W*", re.IGNORECASE)
+_HASH_LABEL = re.compile(r"(?:\b(?i:commit|digest|checksum|md5|sha\d*)|[a-z]Id|_id)\W{0,4}$")
+# The id of a session or of a secret is as good as a password.
+_GRANTS_ACCESS = re.compile("sess|secret|auth|access|key|token_?id", re.IGNORECASE)
+_LABEL_REACH = 24
 _LIKELY = 0.5
 # Calling a team costs more, when wrong, than a plain answer does.
 _CONFIDENT = 0.8
@@ -25,7 +30,7 @@ _SENSITIVE_SPAN = 0.05
 _SENSITIVE_AMOUNT = 0.3
 _REASON = 0.35
 # A follow-up that is taken to stand alone is answered without what it refers to.
-_LEANS = 0.1
+_LEANS = 0.15
 # "Make it Friday" reads much the same after a draft as after a booking, and drafts are more common.
 _MORE_TO_ACT_ON_FOLLOW_UP = 0.25
 _LEVEL_A_KINDS = SEALED_KINDS | {Kind.ORG, Kind.ADDRESS}
@@ -45,6 +50,10 @@ def decide(
     is_masked = any(span.confidence >= _enough_to_mask(span, private, thresholds) for span in maskable)
     doubt = thresholds.local_with_span if is_masked else thresholds.local
     stays_local = secret >= _for_long_text(doubt, reading.windows)
+    may_be_code = secret < _LIKELY or any(_is_labelled_hash(text, span) for span in suspected)
+    if stays_local and may_be_code and _reasons(reading) == {Reason.CREDENTIAL}:
+        # Hashes and code that handles keys raise this doubt too. A real credential can be pointed at.
+        stays_local = any(span.confidence >= thresholds.span for span in maskable)
 
     if stays_local and secret >= _LIKELY:
         level = Level.A
@@ -103,19 +112,30 @@ def _for_long_text(threshold: float, windows: int) -> float:
 
 
 def _worth_masking(text: str, spans: list[Span]) -> list[Span]:
-    return without_well_known(text, [span for span in spans if not _is_harmless_by_shape(text, span)])
+    spans = [span for span in spans if not _is_harmless_by_shape(text, span)]
+    # Many a brand is also somebody's name, so where the model reads a person, no brand clears it.
+    people = [span for span in spans if span.kind is Kind.PERSON and span.confidence >= _CERTAIN]
+    kept = {*without_well_known(text, spans), *without_well_known(text, people, NO_BRANDS)}
+    return [span for span in spans if span in kept]
 
 
 def _is_harmless_by_shape(text: str, span: Span) -> bool:
-    """A status code or a count; a file's name, code or part of a word that is taken for a name."""
+    """A status code, a count or a hash; a file's name, code or part of a word that is taken for a name."""
     value = text[span.start : span.end]
     return bool(
         _SHORT_NUMBER.fullmatch(value)
         or (span.kind is Kind.HOST and _FILE_NAME.fullmatch(value))
+        or _is_labelled_hash(text, span)
         or (span.kind is Kind.PERSON and span.confidence < _CONFIDENT and _IDENTIFIER.search(value))
         or (span.confidence < _LIKELY and _VARIABLE.fullmatch(value))
         or (len(value) == 1 and span.confidence < _LIKELY)
     )
+
+
+def _is_labelled_hash(text: str, span: Span) -> bool:
+    before = text[max(span.start - _LABEL_REACH, 0) : span.start]
+    is_hash = span.kind is Kind.SECRET and _HEXADECIMAL.fullmatch(text, span.start, span.end)
+    return bool(is_hash and _HASH_LABEL.search(before)) and not _GRANTS_ACCESS.search(before)
 
 
 def _findings(text: str, spans: list[Span], text_level: Level) -> tuple[Finding, ...]:

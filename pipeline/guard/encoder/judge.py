@@ -1,6 +1,7 @@
 """The encoder as one of the guard's judges."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -8,46 +9,58 @@ from pathlib import Path
 from typing import Self
 
 from config.encoder import SHIPPED_ADAPTER, EncoderSettings
+from pipeline.guard.encoder import cascade
 from pipeline.guard.encoder.adapter import Adapter, Thresholds
 from pipeline.guard.encoder.cache import converted_model
+from pipeline.guard.encoder.cascade import Cascade, Model
 from pipeline.guard.encoder.decision import decide, in_context
 from pipeline.guard.encoder.engine import CORES
-from pipeline.guard.encoder.model import Model
 from pipeline.guard.encoder.prose import prose_positions
 from pipeline.guard.encoder.reading import Reading, join_windows, with_excerpt
 from pipeline.guard.encoder.similarity import Embedder
 from pipeline.guard.encoder.tokens import Tokenizer, Tokens, Window, windows
-from pipeline.guard.encoder.well_known import well_known_index
+from pipeline.guard.encoder.well_known import EVERY_LIST, NO_BRANDS, well_known_index
 from pipeline.guard.verdict import Opinion
 from pipeline.text import off_loop_if_long
 
+logger = logging.getLogger(__name__)
+
 _REMEMBERED_DESCRIPTIONS = 1024
+_WINDOWS_OF_A_MESSAGE = 4
 
 
 class EncoderJudge:
-    def __init__(self, model: Model, tokenizer: Tokenizer, plain: Path, thresholds: Thresholds) -> None:
-        self._model, self._tokenizer, self._thresholds = model, tokenizer, thresholds
+    def __init__(self, models: Cascade, tokenizer: Tokenizer, plain: Path, thresholds: Thresholds) -> None:
+        self._models, self._tokenizer, self._thresholds = models, tokenizer, thresholds
+        self._continuations = 0
         self._embedder = Embedder(plain, tokenizer)
         self._description_vector = lru_cache(_REMEMBERED_DESCRIPTIONS)(self._embedder.unit_vector)
         # Long texts share these threads, so they never stand in a short message's way.
         self._long_texts = ThreadPoolExecutor(CORES, thread_name_prefix="judge")
-        model.read(tokenizer.split("The first pass is the slow one.").window(slice(None)))
-        well_known_index("*")
+        models.read(tokenizer.split("The first pass is the slow one.").window(slice(None)), lambda _: True)
+        for lists in (EVERY_LIST, NO_BRANDS):
+            well_known_index(lists)
 
     @classmethod
     def load(cls, settings: EncoderSettings, cache_dir: Path) -> Self:
-        """Blocks. The first call downloads and converts the model; later ones need no network."""
+        """Blocks. The first call downloads and converts the models; later ones need no network."""
         adapter = Adapter.read(settings.adapter or SHIPPED_ADAPTER)
-        adapted = converted_model(settings.base, adapter.weights, cache_dir)
+        small = converted_model(settings.base, adapter.small, cache_dir)
         plain = converted_model(settings.base, None, cache_dir)
-        thresholds = adapter.calibration.strict if settings.strict else adapter.calibration.normal
-        return cls(Model(adapted, adapter.weights), Tokenizer(adapted), plain, thresholds)
+        large, strict = None, settings.strict
+        if adapter.large and (large_base := settings.large_base_in_use):
+            large = Model(converted_model(large_base, adapter.large, cache_dir), adapter.large)
+        elif adapter.large:
+            logger.warning("judge.encoder.large_base is not set, so the small model judges alone, strictly")
+            strict = True
+        thresholds = adapter.calibration.strict if strict else adapter.calibration.normal
+        return cls(Cascade(Model(small, adapter.small), large), Tokenizer(small), plain, thresholds)
 
     async def judge(self, text: str, previous: str = "", *, sensitive: bool = False) -> Opinion:
         tokens, prose = await off_loop_if_long(self._split, text)
         # The text is always read alone too, so that no earlier message can lower its level.
         reading, continued = await asyncio.gather(
-            self._read_alone(tokens, prose), self._read_after(previous, tokens)
+            self._read_alone(tokens, prose, sensitive), self._read_after(previous, tokens)
         )
         alone = await off_loop_if_long(
             lambda text: decide(text, tokens, reading, self._thresholds, sensitive=sensitive), text
@@ -59,7 +72,7 @@ class EncoderJudge:
     async def read(self, text: str) -> tuple[Tokens, Reading]:
         """The probabilities, before any threshold."""
         tokens, prose = await off_loop_if_long(self._split, text)
-        return tokens, await self._read_alone(tokens, prose)
+        return tokens, await self._read_alone(tokens, prose, sensitive=False)
 
     async def similarities(self, query: str, texts: Sequence[str]) -> list[float]:
         """The cosine of each text to the query. The texts' vectors are kept for the next call."""
@@ -70,26 +83,36 @@ class EncoderJudge:
         tokens = self._tokenizer.split(text)
         return tokens, prose_positions(text, tokens)
 
-    async def _read_alone(self, tokens: Tokens, prose: list[int]) -> Reading:
-        reading = await self._read_tokens(tokens)
-        return with_excerpt(reading, await self._read_tokens(tokens.at(prose)), prose) if prose else reading
+    async def _read_alone(self, tokens: Tokens, prose: list[int], sensitive: bool) -> Reading:
+        reading = await self._read_tokens(tokens, sensitive)
+        if not prose:
+            return reading
+        return with_excerpt(reading, await self._read_tokens(tokens.at(prose), sensitive), prose)
 
     async def _read_after(self, previous: str, tokens: Tokens) -> Reading | None:
         """The text's opening, as the continuation of the previous message."""
         if not previous.strip():
             return None
         opening = tokens.window(windows(len(tokens.ids))[0], self._tokenizer.earlier_ids(previous))
-        return await asyncio.to_thread(self._model.read, opening)
+        # With every core busy, the small model alone says whether a message leans, which risks no leak.
+        doubts = cascade.in_continuation if self._continuations < CORES else cascade.in_nothing
+        self._continuations += 1
+        try:
+            return await asyncio.to_thread(self._models.read, opening, doubts)
+        finally:
+            self._continuations -= 1
 
-    async def _read_tokens(self, tokens: Tokens) -> Reading:
+    async def _read_tokens(self, tokens: Tokens, sensitive: bool) -> Reading:
         parts = [tokens.window(part) for part in windows(len(tokens.ids))]
+        by_length = cascade.in_message if len(parts) <= _WINDOWS_OF_A_MESSAGE else cascade.in_long_text
+        doubts = cascade.in_hand_over if sensitive else by_length
         if len(parts) == 1:
-            return await asyncio.to_thread(self._model.read, parts[0])
+            return await asyncio.to_thread(self._models.read, parts[0], doubts)
         # A text queues only a few windows at a time, so that several long texts take turns.
         turns, loop = asyncio.Semaphore(CORES + 1), asyncio.get_running_loop()
 
         async def in_turn(window: Window) -> Reading:
             async with turns:
-                return await loop.run_in_executor(self._long_texts, self._model.read, window)
+                return await loop.run_in_executor(self._long_texts, self._models.read, window, doubts)
 
         return join_windows(await asyncio.gather(*map(in_turn, parts)))

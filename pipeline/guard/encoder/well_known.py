@@ -10,6 +10,9 @@ from pipeline.guard.encoder.spans import Span
 from pipeline.guard.spans import Cover
 from pipeline.guard.term_index import Haystack, TermIndex
 
+# Patterns for the names of the files.
+EVERY_LIST, NO_BRANDS = "*", "[!b]*"
+
 
 def read_names(paths: Iterable[Path]) -> list[str]:
     """The files' entries, which are separated by commas or line breaks."""
@@ -17,7 +20,7 @@ def read_names(paths: Iterable[Path]) -> list[str]:
     return [entry.strip() for entry in entries if entry.strip()]
 
 
-def without_well_known(text: str, spans: list[Span], lists: str = "*") -> list[Span]:
+def without_well_known(text: str, spans: list[Span], lists: str = EVERY_LIST) -> list[Span]:
     """Drops a span only if all of it lies inside one such name. `lists` chooses among the files."""
     if not spans:
         return spans

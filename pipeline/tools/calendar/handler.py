@@ -68,8 +68,6 @@ class CalendarHandler:
     async def recognises(self, job: Job, now: datetime) -> bool:
         """Whether a request that the judge did not take for a calendar one plainly is."""
         parsed = await self.parse(job, now)
-        if recognition.names_the_calendar_and_a_time(parsed):
-            return True
         return await recognition.names_what_the_company_knows(parsed, self.calendar, job.request.user)
 
     async def is_edit_of_answer(self, job: Job, parsed: ParsedText) -> bool:

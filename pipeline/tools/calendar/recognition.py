@@ -18,15 +18,6 @@ _HOW_TO = keywords.any_of(
 )
 _SENDS_A_THING = keywords.any_of(r"\bsend\b(?!.{0,40}\b(?:message|note|reminder|heads.?up)\b)")
 _ASKS_OF_AN_EVENT = keywords.any_of(r"^(?:when|where|who|what time|which room)\b")
-_OWN_CALENDAR = keywords.any_of(
-    r"\b(?:in|on|to|from|check) my (?:calendar|diary)\b(?! app)|我的(?:行事历|日历)"
-)
-# Its object is the meeting itself, which "create an event listener" is not.
-_BOOKS_A_MEETING = keywords.any_of(
-    r"(?:^|[.,!?] )(?:please |(?:can|could|would) you (?:please )?)?"
-    r"(?:book|reserve|schedule|set up|arrange|create|add|find|get) (?:me |us )?an? (?:new |meeting )?"
-    r"(?:event|meeting|appointment|room)(?:\W*$|[.,?!]| (?:called|named|titled|for|on|at|with|that)\b)"
-)
 _OF_THE_QUESTION = content_words("where who again start coming going")
 
 
@@ -34,18 +25,9 @@ def is_worth_a_look(text: str, rooms: Iterable[str]) -> bool:
     """Spares most ordinary questions any reading of the database."""
     if len(text) > _LONGEST or _HOW_TO.search(folded := normalise(text)):
         return False
-    if any(each.search(folded) for each in (_ASKS_OF_AN_EVENT, _OWN_CALENDAR, _BOOKS_A_MEETING)):
-        return True
-    if any(find(room, folded) for room in rooms):
+    if _ASKS_OF_AN_EVENT.search(folded) or any(find(room, folded) for room in rooms):
         return True
     return opens_with_an_action(folded, keywords.verbs_in(folded))
-
-
-def names_the_calendar_and_a_time(parsed: ParsedText) -> bool:
-    """The judge can miss this where another sentence gives the reason or the details."""
-    when = parsed.time.when
-    is_plain = _OWN_CALENDAR.search(parsed.text) or (when.clock and _BOOKS_A_MEETING.search(parsed.text))
-    return bool(is_plain and when.span and possible_tools(parsed))
 
 
 async def names_what_the_company_knows(parsed: ParsedText, calendar: Calendar, user: str) -> bool:
