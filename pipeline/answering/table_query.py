@@ -6,8 +6,11 @@ A cloud that writes the query gets the question and the column titles, and never
 import asyncio
 import re
 from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
 
 from pipeline.answering.hand_over import show, warning_for, with_words_hidden
+from pipeline.answering.table_filters import as_in_the_table, filters_in, matching_nothing, ungrounded
+from pipeline.answering.table_question import Question
 from pipeline.answering.table_result import present
 from pipeline.answering.table_sql import declines, describe, named_for_sql, query_in, runnable
 from pipeline.files.reader import FileReader, QueryFailed, Result
@@ -38,6 +41,10 @@ _FIRST_WORD_TOKENS = 4
 _WORD = re.compile(f"[{HAN_RANGE}]{{2}}|[^\\W\\d_{HAN_RANGE}]{{4,}}")
 
 
+class _Ungrounded(QueryFailed):
+    """The query filters on what the question does not ask for. Its text lists those values."""
+
+
 @dataclass(frozen=True, repr=False)
 class _Subject:
     """The tables that a question may be about."""
@@ -59,6 +66,7 @@ class TableQueries:
     dispatcher: Dispatcher
     reader: FileReader
     stored_rows: TableRows
+    zone: tzinfo
 
     async def respond(self, job: Job) -> Draft | None:
         """None if the message needs no computing. It is then answered like any other."""
@@ -73,27 +81,40 @@ class TableQueries:
                     return draft
             return await self._write_and_run(job, subject)
         except NoAnswer:
-            if any(file.abridged for file in subject.files) and not subject.earlier:
+            if _is_abridged(subject) and not subject.earlier:
                 raise
             return None
 
     async def _write_and_run(self, job: Job, subject: _Subject) -> Draft | None:
         is_local = not subject.is_public or bool(job.local_because)
-        call = first = replace(_call(await self._admitted(job, subject, is_local)), local_only=is_local)
+        call = first = _call(await self._admitted(job, subject, is_local), is_local)
+        was_ungrounded = False
         for temperature in _TEMPERATURES:
             reply = await self.dispatcher.run(job, replace(call, temperature=temperature))
             if not (sql := query_in(reply.text)):
-                if call is first:
-                    return _read_instead(job, subject)
-                continue
+                if call is not first:
+                    continue
+                if not (declines(reply.text) or subject.earlier or _is_abridged(subject)):
+                    job.notice("files.not_computed")
+                return _read_instead(job, subject)
             try:
                 return await self._run(job, subject, sql, reply.worker)
+            except _Ungrounded as failure:
+                if was_ungrounded:
+                    break
+                was_ungrounded = True
+                reason = instruction("table_ungrounded", values=self._hidden(job, str(failure)))
+                reason += f" {instruction('table_cite')}"
             except QueryFailed as failure:
                 # SQLite's error may quote a cell.
                 error = self._hidden(job, str(failure)) if is_local else "it is not valid for these columns"
-                retry = (Message("assistant", sql), Message("user", instruction("table_retry", error=error)))
-                call = replace(first, messages=(*first.messages, *retry))
-        if any(file.abridged for file in subject.files):
+                reason = instruction("table_retry", error=error)
+            retry = (Message("assistant", sql), Message("user", reason))
+            call = replace(first, messages=(*first.messages, *retry))
+        if was_ungrounded:
+            # A model that invents a filter would invent a sum too, if it read the rows instead.
+            raise Refusal("files.ungrounded_query")
+        if _is_abridged(subject):
             raise Refusal("files.no_query")
         job.notice("files.not_computed")
         if not subject.is_public:
@@ -111,11 +132,9 @@ class TableQueries:
 
     async def _is_declined_locally(self, job: Job, subject: _Subject) -> bool:
         """So that nobody is asked to approve a query for "translate this"."""
-        call = _call(await self._admitted(job, subject, with_values=True))
+        call = _call(await self._admitted(job, subject, with_values=True), is_local=True)
         try:
-            reply = await self.dispatcher.run(
-                job, replace(call, local_only=True, max_tokens=_FIRST_WORD_TOKENS)
-            )
+            reply = await self.dispatcher.run(job, replace(call, max_tokens=_FIRST_WORD_TOKENS))
         except NoAnswer:
             return False
         job.trace.steps[-1].cut_short = False
@@ -159,15 +178,23 @@ class TableQueries:
         job.trace.findings = count_placeholders([question])
         await self.context.apply(outward, facts)
         try:
-            return await self.dispatcher.run(outward, _call(question))
+            return await self.dispatcher.run(outward, _call(question, is_local=False))
         finally:
             job.committed_usd = outward.committed_usd
 
     async def _run(self, job: Job, subject: _Subject, written: str, worker: Profile) -> Draft:
+        """Raises QueryFailed."""
         sql = runnable(written, job.vault, subject.tables)
-        result = await self.reader.query(
-            sql, list(zip(subject.tables, await self._rows(subject), strict=True))
-        )
+        sql = await asyncio.to_thread(as_in_the_table, sql, subject.tables)
+        filters = filters_in(sql)
+        tables = list(zip(subject.tables, await self._rows(subject), strict=True))
+        result = await self.reader.query(sql, tables, [each.pattern for each in filters])
+        today = datetime.fromtimestamp(job.request.received_at, self.zone).date()
+        question = await asyncio.to_thread(Question, "\n".join(_asked(job, subject)), today, result.years)
+        if invented := ungrounded(filters, question, result.absent, by_cloud=worker.zone == "cloud"):
+            raise _Ungrounded(", ".join(f"{each.value} for {each.title or 'a column'}" for each in invented))
+        for each in matching_nothing(filters, result.absent):
+            job.notice("files.no_such_cell", title=each.title, value=each.value.replace("`", "'"))
         await self._settle_the_turn(job, subject, result, worker)
         return replace(await asyncio.to_thread(present, job, sql, result, subject.tables), worker=worker)
 
@@ -193,12 +220,8 @@ class TableQueries:
         job.local_because = job.local_because if worker.zone == "local" else None
         # The asker sent these names, though no judge read the rows of a long table. Replies may show them.
         cells = "\n".join(dict.fromkeys(each for row in result.rows for each in row if isinstance(each, str)))
-        terms = [
-            each
-            for each in await asyncio.to_thread(self.guard.scanner.scan, cells)
-            if each.source == "glossary"
-        ]
-        for each in {each.value: each for each in terms}.values():
+        findings = await asyncio.to_thread(self.guard.scanner.scan, cells)
+        for each in {each.value: each for each in findings if each.source == "glossary"}.values():
             job.vault.admit(each.value, [replace(each, start=0, end=len(each.value))])
             turn.level = max(turn.level, each.level)
 
@@ -252,28 +275,39 @@ def _may_hand_over(job: Job, subject: _Subject) -> bool:
     )
 
 
-def _prompt(job: Job, subject: _Subject, with_values: bool) -> Message:
+def _is_abridged(subject: _Subject) -> bool:
+    return any(file.abridged for file in subject.files)
+
+
+def _asked(job: Job, subject: _Subject) -> list[str]:
+    """The questions that this one continues, and then itself."""
     before = subject.earlier[:_EARLIER_QUESTIONS] if job.turn.leans_on else []
     asked = [words for turn in reversed(before) if (words := own_words(turn.typed)[:_LONGEST_QUESTION])]
-    asked.append(own_words(job.turn.typed).strip())
+    return [*asked, own_words(job.turn.typed).strip()]
+
+
+def _prompt(job: Job, subject: _Subject, with_values: bool) -> Message:
+    asked = _asked(job, subject)
     texts = [describe(subject.tables, " ".join(asked) if with_values else None), *asked]
     # Each is a part, so that the question is judged as the continuation of the asker's last message.
     return Message("user", map(Text, texts))
 
 
-def _call(prompt: Message) -> Call:
-    messages = (*table_examples(), prompt)
+def _call(prompt: Message, is_local: bool) -> Call:
+    """A hand-over is a single call, so a cloud learns at once how to account for a value."""
+    rules = ["table_query"] if is_local else ["table_query", "table_cite"]
     return Call(
         "table_query",
-        instruction("table_query"),
-        messages,
+        " ".join(map(instruction, rules)),
+        (*table_examples(), prompt),
         with_history=False,
+        local_only=is_local,
         temperature=0,
         max_tokens=_QUERY_TOKENS,
     )
 
 
 def _read_instead(job: Job, subject: _Subject) -> Draft | None:
-    if any(file.abridged for file in subject.files) and (not subject.earlier or job.turn.leans_on):
+    if _is_abridged(subject) and (not subject.earlier or job.turn.leans_on):
         job.notice("files.only_titles_read")
     return None

@@ -20,9 +20,18 @@ _START = re.compile(
     re.I | re.MULTILINE,
 )
 _TOKEN = re.compile(
-    r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|--.*|;|\n\s*\n(?=[A-Z][a-z]|[^\x00-\x7f])|\[\w+\]"""
+    r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|--.*|/\*.*?\*/|;|\n\s*\n(?=[A-Z][a-z]|[^\x00-\x7f])|\[\w+\]"""
 )
 _BEFORE_A_VALUE = re.compile(r"(?:[=<>]|\bLIKE|\bTHEN|\bELSE|\bstrftime\(|\bIN ?\([^()]*)\s*$", re.IGNORECASE)
+# SQLite rounds one count divided by another down, and an empty cell is NULL, which is neither `=` nor `<>`
+# a text. The first line passes over strings, names and comments.
+_PITFALL = re.compile(
+    r"'(?:[^']|'')*'|`[^`]*`|--.*|/\*.*?\*/"
+    r"|(?P<divided>/(?=[\s(]*(?:NULLIF\(|SELECT\s+)?COUNT\())"
+    r"|(?<=`)\s*(?:(?P<blank>=\s*''(?!'))|(?P<unlike><>|!=)\s*(?='[^']))",
+    re.IGNORECASE,
+)
+_REPAIRS = {"divided": "* 1.0 /", "blank": " IS NULL", "unlike": " IS NOT "}
 _PIECE = re.compile(rf"[{HAN_RANGE}]|[^\W{HAN_RANGE}]+")
 _STEM = 4
 _DECLINED = re.compile(r"\W*NONE\b", re.IGNORECASE)
@@ -45,7 +54,7 @@ def describe(tables: Sequence[Table], question: str | None = None) -> str:
 
     def column(each: Column) -> str:
         is_listed = question is not None and any(_may_mean(question, value) for value in each.values)
-        values = f" CHECK IN ({', '.join(map(_literal, each.values))})" if is_listed else ""
+        values = f" CHECK IN ({', '.join(map(literal, each.values))})" if is_listed else ""
         return f'"{each.title}" {_TYPES[each.kind]}{values}'
 
     return "\n".join(
@@ -87,18 +96,20 @@ def runnable(sql: str, vault: Vault, tables: Sequence[Table]) -> str:
         text, quote = token[0], token[0][0]
         if quote == "[" and placeholders.ANY_STYLE.fullmatch(text):
             value = vault.restore(text)
-            return _number(text, value) or (f"`{value}`" if value.lower() in titles else _literal(value))
+            return _number(text, value) or (f"`{value}`" if value.lower() in titles else literal(value))
         if quote not in "'\"`":
             return text
         written = text[1:-1].replace(quote * 2, quote)
         value = vault.restore(written)
         is_value = value.lower() not in titles and _BEFORE_A_VALUE.search(sql[: token.start()][-200:])
         if quote == "'" or (quote == '"' and is_value and not sql.startswith(".", token.end())):
-            return _number(written, value) or _literal(value)
+            return _number(written, value) or literal(value)
         # In double quotes, SQLite would take a misspelt title for a string, and go on.
         return f"`{value.replace('`', '``')}`"
 
-    return _TOKEN.sub(rewritten, sql)
+    return _PITFALL.sub(
+        lambda found: _REPAIRS.get(found.lastgroup or "", found[0]), _TOKEN.sub(rewritten, sql)
+    )
 
 
 def _number(placeholder: str, value: str) -> str | None:
@@ -107,5 +118,5 @@ def _number(placeholder: str, value: str) -> str | None:
     return f"({readings.second if readings.first is None else readings.first})"
 
 
-def _literal(value: str) -> str:
+def literal(value: str) -> str:
     return "'" + value.replace("'", "''") + "'"

@@ -1,11 +1,13 @@
 """A cell's value as a person reads it. The rules know a phone or a card only by all of its digits."""
 
 import re
+from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 
 _CONDITION = re.compile(r"\[([<>])(=?)(\d+)\]")
 _DECORATION = re.compile(r'\[[^\]]*\]|[_*].|["\\]')
+_LABEL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 _DIGIT_MASK = re.compile(r"[-+() 0-9#]*[0#]")
 _CURRENCY = re.compile(r"(?:NT|US|HK|S)?\$|[€£¥￥]|\b(?:TWD|USD|CNY|RMB|EUR)\b")
 _CODE = re.compile(r"0\d|\d+[- ]\d")
@@ -19,6 +21,18 @@ class Shown(float):
 
 
 Cell = str | float
+Place = tuple[int, int]
+
+
+@dataclass(repr=False)
+class Sheet:
+    name: str
+    rows: list[list[Cell]] = field(default_factory=list)
+    merged: list[tuple[Place, Place]] = field(default_factory=list)
+    """The top left and bottom right cell of each range."""
+    hidden: bool = False
+    decimal_comma: bool = False
+    """What to assume of `1.234` when no other cell tells."""
 
 
 def number_cell(value: float, number_format: str) -> Cell:
@@ -65,7 +79,8 @@ def _number(value: float, number_format: str) -> str:
     number = Decimal(int(value) if value == int(value) else f"{value:.15g}")
     section = _section_for(value, number_format)
     pattern = _DECORATION.sub("", section).strip()
-    if "%" in pattern:
+    # In quotes or after a backslash, the sign is only a label: 12 shows as 12%.
+    if "%" in _LABEL.sub("", section):
         return f"{(number * 100).normalize():f}%"
     # `[$-409]` names a locale, and `[$€-2]` a currency.
     if currency := _CURRENCY.search(section.replace("[$", "[")):

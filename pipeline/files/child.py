@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 
 from pipeline.files.formats import lines_of
 from pipeline.files.outcome import Cause, Limits, Reading, Unreadable
+from pipeline.files.query import pack, run_query
 
 _GRACE_SECONDS = 5
 
@@ -58,9 +59,7 @@ def _outcome(job: dict[str, Any], data: bytes, step_done: Callable[[], None]) ->
     limits = Limits(**job["limits"])
     try:
         if "sql" in job:
-            from pipeline.files.query import run_query
-
-            return run_query(job["sql"], json.loads(data), limits.characters)
+            return run_query(job["sql"], json.loads(data), limits.characters, job["patterns"])
         return _read(job["name"], data, Reading(limits, step_done, job["speech_model"]))
     except Unreadable as unreadable:
         return {"cause": unreadable.cause}
@@ -73,16 +72,12 @@ def _outcome(job: dict[str, Any], data: bytes, step_done: Callable[[], None]) ->
 
 
 def _read(name: str, data: bytes, reading: Reading) -> dict[str, Any]:
-    outcome = {
+    return {
         "text": _joined(lines_of(name, data, reading), reading.limits.characters),
         **{key: getattr(reading, key) for key in ("recognised_from", "unclear", "abridged", "picture")},
         "tables": list(map(asdict, reading.tables)),
+        "rows": list(map(pack, reading.rows)),
     }
-    if reading.tables:
-        from pipeline.files.query import pack
-
-        outcome["rows"] = list(map(pack, reading.rows))
-    return outcome
 
 
 def _joined(lines: Iterable[str], most_characters: int) -> str:

@@ -1,4 +1,4 @@
-"""Tells a file's format from its content, and imports only the parser that it needs."""
+"""Tells a file's format from its content, and imports only the library that it needs."""
 
 import io
 import re
@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import PurePath
 
+from pipeline.files.encoding import decoded, plain_lines
 from pipeline.files.outcome import DEEPEST_NESTING, Cause, Reading, Unreadable
+from pipeline.files.spreadsheets import csv_sheet, sheet_lines, xls_sheets, xlsx_sheets
 
 _PDF_START = b"%PDF-"
 _PDF_PREAMBLE_BYTES = 1024
 _ZIP_START = b"PK\x03\x04"
+_MANIFEST = "META-INF/manifest.xml"
 _XML_GROWTH = 32
 """About what a byte of XML takes in memory once it is parsed. Sheets are streamed, and take less."""
 _SHEET_GROWTH = 2
@@ -87,16 +90,9 @@ def lines_of(name: str, data: bytes, reading: Reading, depth: int = 0) -> Iterab
     if suffix in _MAIL_SUFFIXES or _MIME_HEADER.match(unmarked[:65_536]):
         from pipeline.files.mail import eml_lines
 
-        return eml_lines(
-            _as_utf8(data) if data.startswith(_UTF16_STARTS) else unmarked,
-            depth,
-            partial(_attachment_lines, reading),
-        )
+        mail = data.decode("utf-16").encode() if data.startswith(_UTF16_STARTS) else unmarked
+        return eml_lines(mail, depth, partial(_attachment_lines, reading))
     return _text_lines(PurePath(name), data, reading)
-
-
-def _as_utf8(data: bytes) -> bytes:
-    return data.decode("utf-16").encode()
 
 
 def _is_binary(start: bytes) -> bool:
@@ -121,9 +117,6 @@ def _attachment_lines(reading: Reading, name: str, data: bytes, depth: int) -> l
 
 
 def _text_lines(name: PurePath, data: bytes, reading: Reading) -> Iterable[str]:
-    from pipeline.files.encoding import decoded
-    from pipeline.files.plain import plain_lines
-
     suffix = name.suffix.lower()
     # Business systems export a web page or a CSV file under the name of an Office file.
     if suffix in _PAGE_SUFFIXES or (suffix in (".doc", ".xls", "") and _PAGE_START.match(decoded(data))):
@@ -133,8 +126,6 @@ def _text_lines(name: PurePath, data: bytes, reading: Reading) -> Iterable[str]:
     )
     # A log may have tabs too, and quotation marks that no table would.
     if suffix in _TABLE_SUFFIXES or (is_tabbed and data.count(b'"') % 2 == 0):
-        from pipeline.files.spreadsheets import csv_sheet, sheet_lines
-
         text = "\n".join(plain_lines(data))
         return sheet_lines([csv_sheet(name.stem, text, reading.limits.cells)], reading, text)
     if len(data) > reading.limits.characters * _LONGEST_SPELLING:
@@ -143,14 +134,11 @@ def _text_lines(name: PurePath, data: bytes, reading: Reading) -> Iterable[str]:
 
 
 def _page_lines(name: PurePath, text: str, reading: Reading) -> list[str]:
-    from pipeline.files.html import html_lines, parse_html, table_cells
-    from pipeline.files.spreadsheets import sheet_lines
-    from pipeline.files.tables import Sheet
+    from pipeline.files.html import html_lines, parse_html, table_sheet
 
     if name.suffix.lower() != ".xls":
         return html_lines(text)
-    grids = (table_cells(table) for table in parse_html(text).xpath("//table[not(.//table)]"))
-    sheets = [Sheet(name.stem, [list(row) for row in grid]) for grid in grids]
+    sheets = [table_sheet(table, name.stem) for table in parse_html(text).xpath("//table[not(.//table)]")]
     return sheet_lines(sheets, reading, "\n".join(html_lines(text)))
 
 
@@ -167,8 +155,6 @@ def _ole_lines(data: bytes, reading: Reading, depth: int) -> Iterable[str]:
 
         return msg_lines(data, depth, partial(_attachment_lines, reading))
     if streams & {"Workbook", "Book"}:
-        from pipeline.files.spreadsheets import sheet_lines, xls_sheets
-
         return sheet_lines(xls_sheets(data), reading)
     if streams & {"WordDocument", "PowerPoint Document"}:
         from pipeline.files.office import office_lines
@@ -189,11 +175,7 @@ def _zip_lines(data: bytes, reading: Reading) -> Iterator[str]:
         )
         if sum(sizes) > reading.limits.memory_bytes:
             raise Unreadable(Cause.TOO_MUCH_MEMORY)
-        if (
-            kind
-            and "META-INF/manifest.xml" in names
-            and b"encryption-data" in archive.read("META-INF/manifest.xml")
-        ):
+        if kind and _MANIFEST in names and b"encryption-data" in archive.read(_MANIFEST):
             raise Unreadable(Cause.ENCRYPTED)
         has_text = False
         for line in _package_lines(data, archive, kind, reading):
@@ -214,13 +196,10 @@ def _package_lines(data: bytes, archive: zipfile.ZipFile, kind: bytes, reading: 
 
         return office_lines(data, "pptx")
     if "xl/workbook.xml" in names:
-        from pipeline.files.spreadsheets import sheet_lines, xlsx_sheets
-
         return sheet_lines(xlsx_sheets(data, archive, reading), reading)
     if b"opendocument" not in kind:
         raise Unreadable(Cause.UNSUPPORTED)
     from pipeline.files.opendocument import opendocument_lines, opendocument_sheets
-    from pipeline.files.spreadsheets import sheet_lines
 
     if b"spreadsheet" in kind:
         return sheet_lines(opendocument_sheets(archive, reading.limits.cells), reading)

@@ -1,11 +1,11 @@
 """The text of a web page as a browser shows it. Nothing that it links to is fetched."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import lxml.html
 
+from pipeline.files.cells import Cell, Sheet
 from pipeline.files.markup import TICKED, UNTICKED, joined, link, styled, table_row, tidy_lines
 
 _UNSEEN = {"script", "style", "template", "noscript", "rt", "rp", "xml"}
@@ -14,11 +14,14 @@ _BLOCK = re.compile(
     "|figure|figcaption|caption|details|summary|center|fieldset|hr|tr|td|th|table"
 )
 _SPACE = re.compile(r"[ \t\r\n]+")
+_END_OF_PAGE = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _WIDEST_SPAN = 256
 
 
 def parse_html(text: str) -> Any:
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
+    # The parser drops what follows the end of the page, where mail servers append text. A browser shows it.
+    text = _END_OF_PAGE.sub("", text)
     return lxml.html.document_fromstring(b"<html>" + text.encode(errors="replace"), parser)
 
 
@@ -26,18 +29,21 @@ def html_lines(text: str) -> list[str]:
     return tidy_lines(_text(parse_html(text)))
 
 
-def table_cells(table: Any) -> Iterator[list[str]]:
-    """Each row, with an empty cell in every place that a merged cell covers."""
-    covered_until: dict[int, int] = {}
-    for number, row in enumerate(table.xpath("tr|*/tr")):
-        cells: list[str] = []
-        for cell in row.iterchildren("td", "th"):
+def table_sheet(table: Any, name: str = "") -> Sheet:
+    """Of a table that holds no other. Every place that a merged cell covers has an empty cell."""
+    sheet, covered_until = Sheet(name), dict[int, int]()
+    for number, row in enumerate(table.iter("tr")):
+        cells: list[Cell] = []
+        for cell in row.iter("td", "th"):
             while covered_until.get(len(cells), 0) > number:
                 cells.append("")
-            width, height = (_span(cell.get(name, "")) for name in ("colspan", "rowspan"))
+            width, height = (_span(cell.get(side, "")) for side in ("colspan", "rowspan"))
             covered_until |= dict.fromkeys(range(len(cells), len(cells) + width), number + height)
+            if height > 1:
+                sheet.merged.append(((number, len(cells)), (number + height - 1, len(cells) + width - 1)))
             cells += [_inner(cell).strip(), *[""] * (width - 1)]
-        yield cells
+        sheet.rows.append(cells)
+    return sheet
 
 
 def _span(value: str) -> int:
@@ -71,7 +77,7 @@ def _text(element: Any) -> str:
             return f" {element.get('alt', '')} "
         # Mail is laid out in tables within tables. Only the innermost hold rows of data.
         case "table" if element.find(".//table") is None and element.find(".//td") is not None:
-            rows = map(table_row, table_cells(element))
+            rows = (table_row(map(str, row)) for row in table_sheet(element).rows)
             return "\n".join(["", *map(_inner, element.iterchildren("caption")), *rows, ""])
     return _around(element, _inner(element))
 

@@ -67,10 +67,12 @@ def _part_lines(part: Any, depth: int, read: ReadAttachment) -> Iterator[str]:
         else:
             yield from _message_lines(inner, depth + 1, read)
     elif kind == "multipart/alternative":
-        # The last form is the richest: the plain one has lost 10⁶ and the columns of tables.
         forms = list(part.iter_parts())
-        bodies = [each for each in forms if each.get_content_type() != "text/calendar"]
-        for each in (*bodies[-1:], *(each for each in forms if each not in bodies)):
+        invitations = [each for each in forms if each.get_content_type() == "text/calendar"]
+        # The last form with any text is the richest: the plain one has lost 10⁶ and the columns of tables.
+        bodies = (list(_part_lines(each, depth, read)) for each in reversed(forms) if each not in invitations)
+        yield from next(filter(any, bodies), ())
+        for each in invitations:
             yield from _part_lines(each, depth, read)
     elif part.is_multipart():
         for each in part.get_payload():

@@ -6,25 +6,18 @@ from typing import Any
 
 from lxml import etree
 
-from pipeline.files.cells import Cell, number_cell
+from pipeline.files.cells import Cell, Sheet, number_cell
 from pipeline.files.equations import attribute, child, local_name
 from pipeline.files.markup import TICKED, UNTICKED, joined, link, styled, table_row, tidy_lines
 from pipeline.files.outcome import Cause, Unreadable
-from pipeline.files.tables import Sheet
 
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _CHARACTERS = {"tab": "\t", "line-break": "\n"}
-# Deleted text, who wrote a comment and when, the phonetic guide over a word, and embedded bytes.
-_UNSEEN = {
-    "tracked-changes",
-    "creator",
-    "creator-initials",
-    "date",
-    "ruby-text",
-    "binary-data",
-    "page-number",
-}
+# Deleted text, the phonetic guide over a word, and embedded bytes.
+_UNSEEN = {"tracked-changes", "creator-initials", "ruby-text", "binary-data", "page-number"}
+_METADATA = "{http://purl.org/dc/elements/1.1/}"
+"""Who wrote a comment and when. A date in the text has the same name, in another namespace."""
 _WIDEST_TABLE = 256
 _PARSER = etree.XMLParser(resolve_entities=False)
 
@@ -60,7 +53,9 @@ class _Reader:
 
     def text(self, element: Any) -> str:
         match name := local_name(element):
-            case _ if name in _UNSEEN or not isinstance(element.tag, str):
+            case _ if (
+                name in _UNSEEN or not isinstance(element.tag, str) or element.tag.startswith(_METADATA)
+            ):
                 return ""
             case _ if name in _CHARACTERS:
                 return _CHARACTERS[name]

@@ -50,7 +50,10 @@ def _text_layers(document: PdfDocument, reading: Reading) -> list[tuple[str, boo
     pages, length = [], 0
     for page in document:
         text = as_typed(_text(page))
-        if is_picture := _is_garbled(text) or _is_scanned(page, text):
+        if is_scanned := _is_scanned(page, text):
+            # A scan's own text layer is the scanner's OCR, so a near miss of a name counts in it too.
+            reading.recognised_from = "picture"
+        if is_picture := _is_garbled(text) or (is_scanned and len(text) <= _CAPTION_CHARACTERS):
             reading.count_pages(1)
         if (length := length + len(text)) > reading.limits.characters:
             raise Unreadable(Cause.TOO_LONG)
@@ -66,8 +69,6 @@ def _is_garbled(text: str) -> bool:
 
 def _is_scanned(page: PdfPage, text: str) -> bool:
     """Mostly a picture, or with its letters drawn as outlines."""
-    if len(text) > _CAPTION_CHARACTERS:
-        return False
     bounds = [each.get_bounds() for each in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])]
     if len(text) <= _STAMP_CHARACTERS:
         return bool(bounds) or (not text and any(page.get_objects([pdfium.FPDF_PAGEOBJ_PATH])))

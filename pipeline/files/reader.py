@@ -35,6 +35,10 @@ class Result:
     """More rows came than a reply can hold."""
     read: list[list[str]]
     """The table and the title of each column that the query used."""
+    absent: list[str]
+    """Those of the given patterns that no cell matches."""
+    years: list[int]
+    """Of the tables' dates."""
 
 
 class FileReader:
@@ -77,13 +81,19 @@ class FileReader:
                 levels=DEEPEST_NESTING,
             ) from None
 
-    async def query(self, sql: str, tables: Sequence[tuple[Table, str]]) -> Result:
-        """Each table comes with its packed rows. Raises QueryFailed."""
+    async def query(
+        self, sql: str, tables: Sequence[tuple[Table, str]], patterns: Sequence[str] = ()
+    ) -> Result:
+        """Each table comes with its packed rows. `patterns` are for LIKE. Raises QueryFailed."""
         given = [
             {"name": table.name, "columns": [(each.title, each.kind) for each in table.columns], "rows": rows}
             for table, rows in tables
         ]
-        job = {"sql": sql, "limits": asdict(self._limits) | {"characters": _LONGEST_RESULT}}
+        job = {
+            "sql": sql,
+            "patterns": patterns,
+            "limits": asdict(self._limits) | {"characters": _LONGEST_RESULT},
+        }
         try:
             reply = await self._children.run("query", job, json.dumps(given).encode())
         except Unreadable as unreadable:
@@ -102,14 +112,10 @@ class FileReader:
             reply = await self._children.run("documents", job, attachment.data)
         if reply["picture"] and not self._can_see:
             raise Unreadable(Cause.NO_TEXT)
-        tables = tuple(
-            Table(
-                **each
-                | {"columns": tuple(Column(**column) for column in each["columns"]), "id": uuid.uuid4().hex}
-            )
-            for each in reply.pop("tables")
-        )
-        return ReadFile(attachment.name, tables=tables, rows=tuple(reply.pop("rows", ())), **reply)
+        for table in reply["tables"]:
+            table.update(columns=tuple(Column(**each) for each in table["columns"]), id=uuid.uuid4().hex)
+        tables = tuple(Table(**each) for each in reply.pop("tables"))
+        return ReadFile(attachment.name, tables=tables, rows=tuple(reply.pop("rows")), **reply)
 
     async def _transcribe(
         self, job: dict[str, Any], data: bytes, on_download: Callable[[], None]

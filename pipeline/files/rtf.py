@@ -50,8 +50,8 @@ def _run(mark: str, text: str) -> str:
     style = _Style(ord(mark) - _FIRST_STYLE_MARK)
     if _Style.DELETED in style:
         return _CELL_END * text.count(_CELL_END)
-    shape = {"raised": _Style.RAISED, "lowered": _Style.LOWERED, "struck": _Style.STRUCK}
-    return styled(text, **{name: flag in style for name, flag in shape.items()})
+    raised, lowered = _Style.RAISED in style, _Style.LOWERED in style
+    return styled(text, raised=raised, lowered=lowered, struck=_Style.STRUCK in style)
 
 
 def _marked(source: str) -> Iterator[str]:

@@ -69,9 +69,8 @@ def _windows(samples: Samples) -> Iterator[Samples]:
     """Whisper hears half a minute at a time. Each cut is made in the quietest moment, not inside a word."""
     while len(samples) > _WINDOW:
         moments = samples[_WINDOW - _CUT_WITHIN : _WINDOW].reshape(-1, _RATE // 5)
-        cut = (
-            _WINDOW - _CUT_WITHIN + int(np.square(moments).sum(axis=1).argmin()) * (_RATE // 5) + _RATE // 10
-        )
+        quietest = int(np.square(moments).sum(axis=1).argmin())
+        cut = _WINDOW - _CUT_WITHIN + quietest * (_RATE // 5) + _RATE // 10
         yield samples[:cut]
         samples = samples[cut:]
     yield samples
@@ -131,13 +130,8 @@ def load(folder: str) -> Whisper:
 def _spelled(tokens: Iterable[str]) -> str:
     """The vocabulary writes a printable byte as itself, and the others as the characters from 256 on."""
     unprintable = [*range(33), *range(127, 161), 173]
-    return (
-        "".join(tokens)
-        .translate(dict(enumerate(unprintable, 256)))
-        .encode("latin-1")
-        .decode(errors="ignore")
-        .strip()
-    )
+    written = "".join(tokens).translate(dict(enumerate(unprintable, 256)))
+    return written.encode("latin-1").decode(errors="ignore").strip()
 
 
 def _mel_filters(bands: int) -> Any:

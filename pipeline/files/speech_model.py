@@ -26,9 +26,8 @@ def prepare(model: str, cache_dir: Path, stop: threading.Event | None = None) ->
             return target
         source = Path(model)
         if not source.is_absolute():
-            source = download_from_hub("the speech model", model, FILES, stop, cache_dir=cache_dir / "hub")[
-                0
-            ].parent
+            files = download_from_hub("the speech model", model, FILES, stop, cache_dir=cache_dir / "hub")
+            source = files[0].parent
         # Renamed when whole, so that an interrupted conversion is never taken for a model.
         unfinished = target.with_suffix(".part")
         unfinished.mkdir(exist_ok=True)

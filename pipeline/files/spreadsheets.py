@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, repeat
 from typing import Any
 
-from pipeline.files.cells import Cell, cell_text, typed_cell
+from pipeline.files.cells import Cell, Sheet, cell_text, typed_cell
 from pipeline.files.markup import joined, styled, table_row
 from pipeline.files.outcome import Cause, Reading, Unreadable
-from pipeline.files.tables import Sheet, find_tables
+from pipeline.files.tables import find_tables
 
 _SHORTEST_CELL = len("1\n")
 _MERGED_RANGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
@@ -95,11 +95,11 @@ def xlsx_sheets(data: bytes, archive: zipfile.ZipFile, reading: Reading) -> Iter
         raise Unreadable(Cause.TOO_MANY_CELLS)
     # Number formats matter to the text. A workbook too long for that is read by a much faster library.
     if cells * _SHORTEST_CELL > reading.limits.characters:
-        return unformatted_sheets(data)
+        return _unformatted_sheets(data)
     return _formatted_sheets(data, archive, has_bare_formulas)
 
 
-def unformatted_sheets(data: bytes) -> Iterator[Sheet]:
+def _unformatted_sheets(data: bytes) -> Iterator[Sheet]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))

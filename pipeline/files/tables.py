@@ -6,16 +6,14 @@ Titles, notes, empty rows, repeated headers and totals are left out, since each 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pipeline.files.cells import Cell, cell_text
+from pipeline.files.cells import Cell, Place, Sheet, cell_text
 from pipeline.files.totals import says_only_total, totals_among
 from pipeline.files.values import Readings, as_plain_text, is_missing, read_date, read_number, serial_dates
 from pipeline.messages import Column, Table
 
 Kind = Literal["text", "number", "date"]
-Place = tuple[int, int]
 Row = list[Cell]
 
 _HEADER_WITHIN = 30
@@ -27,17 +25,6 @@ _MOST_COLUMNS = 500
 _YEARS = range(1990, 2051)
 _NARROW_TABLE = 3
 _IN_BRACKETS = re.compile(r"[(\[（].*[)\]）]")
-
-
-@dataclass(repr=False)
-class Sheet:
-    name: str
-    rows: list[Row] = field(default_factory=list)
-    merged: list[tuple[Place, Place]] = field(default_factory=list)
-    """The top left and bottom right cell of each range."""
-    hidden: bool = False
-    decimal_comma: bool = False
-    """What to assume of `1.234` when no other cell tells."""
 
 
 def find_tables(sheet: Sheet) -> Iterator[tuple[Table, list[list[Any]]]]:
@@ -104,8 +91,16 @@ def _column_kinds(rows: Sequence[Row]) -> list[Kind]:
     for cells in zip(*rows[:: max(len(rows) // _SAMPLE_ROWS, 1)], strict=True):
         counts = Counter(filter(None, map(_kind, cells)))
         kind, count = counts.most_common(1)[0] if counts else ("text", 0)
-        kinds.append(kind if count >= counts.total() * _MOSTLY else "text")
+        kinds.append(kind if count >= counts.total() * _MOSTLY and not _are_codes(cells) else "text")
     return kinds
+
+
+def _are_codes(cells: Sequence[Cell]) -> bool:
+    """Such as postal codes, of which only some begin with a zero."""
+    texts = [text for text in map(cell_text, cells) if text]
+    if len(set(map(len, texts))) != 1 or not all(map(str.isdecimal, texts)):
+        return False
+    return len(texts[0]) > 2 and any(text.startswith("0") for text in texts)
 
 
 def _table(sheet: Sheet, grid: list[Row]) -> tuple[Table, list[list[Any]]] | None:

@@ -31,11 +31,13 @@ def totals_among(cells: list[list[Cell]], rows: list[list[Any]], is_figure: list
             for at, cell in enumerate(typed)
             if cell and isinstance(cell, str) and (not is_figure[at] or row[at] is None)
         ]
-        adds_up = any(
-            row[at] and math.isclose(row[at], sums[at], abs_tol=0.005)
+        same = [
+            any(math.isclose(row[at], sums[at], abs_tol=0.005) for sums in (section, overall))
             for at in figures
-            for sums in (section, overall)
-        )
+            if row[at]
+        ]
+        # After a single row, one equal figure is chance: a year, or a quantity of 1.
+        adds_up = any(same) and (count != 1 or all(same))
         if number and _is_total(labels, len(labels) < label_columns, adds_up, count):
             totals.add(number)
             section, count = dict.fromkeys(figures, 0.0), 0
@@ -44,6 +46,10 @@ def totals_among(cells: list[list[Cell]], rows: list[list[Any]], is_figure: list
         for at in figures:
             section[at] += row[at] or 0
             overall[at] += row[at] or 0
+    # Statistics and analytics exports put the total first. It is then half of the column's sum.
+    is_half = (rows[0][at] and math.isclose(2 * rows[0][at], overall[at], rel_tol=0.005) for at in figures)
+    if any(map(says_only_total, cells[0][:2])) and any(is_half):
+        totals.add(0)
     return totals
 
 

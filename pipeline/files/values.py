@@ -1,5 +1,6 @@
 """Numbers and dates as people type them. What one cell leaves open, its column or its table decides."""
 
+import calendar
 import re
 import unicodedata
 from datetime import date, datetime, timedelta
@@ -22,7 +23,7 @@ _MISSING = re.compile(
     r"[-–—_/?. ]*|n[/.]?a\.?|null|none|nan|tb[dc]|#[a-z/0]+[!?]?|[無无]|待定", re.IGNORECASE
 )
 
-_MONTHS = "january february march april may june july august september october november december"
+MONTHS = [name.lower() for name in calendar.month_name[1:]]
 _TIME = re.compile(
     r"[ T,]+(?P<half>[上下]午)? ?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
     r" ?(?P<m>[AaPp][Mm])? ?(?:Z|UTC|[-+]\d\d:?\d\d)?$"
@@ -38,7 +39,7 @@ _DAY_THEN_NAME = re.compile(
 _NAME_THEN_DAY = re.compile(
     r"(?P<month>[a-z]{3,9})[-. ]*(?P<day>\d{1,2})(?:st|nd|rd|th)?[-, ]+(?P<year>\d{4}|\d\d)"
 )
-_MINGUO_YEARS, _MINGUO_EPOCH = range(60, 150), 1911
+_MINGUO_YEARS, MINGUO_EPOCH = range(60, 150), 1911
 _DATE_TITLE = re.compile(r"(?<![a-z])date(?![a-z])|日期", re.IGNORECASE)
 _SERIAL_EPOCH = datetime.fromisoformat("1899-12-30")
 _SERIAL_DAYS = (25_569, 73_051)
@@ -129,12 +130,12 @@ def read_date(text: str) -> Readings | None:
     text = _WEEKDAY.sub("", text.lower())
     if match := _YEAR_FIRST.fullmatch(text):
         year = int(match[1])
-        first = second = _iso(year + _MINGUO_EPOCH * (year in _MINGUO_YEARS), int(match[3]), int(match[4]))
+        first = second = _iso(year + MINGUO_EPOCH * (year in _MINGUO_YEARS), int(match[3]), int(match[4]))
     elif match := _YEAR_LAST.fullmatch(text):
         left, right, year = int(match[1]), int(match[3]), _full_year(match[4])
         first, second = _iso(year, right, left), _iso(year, left, right)
     elif match := _DAY_THEN_NAME.fullmatch(text) or _NAME_THEN_DAY.fullmatch(text):
-        months = (number for number, name in enumerate(_MONTHS.split(), 1) if name.startswith(match["month"]))
+        months = (number for number, name in enumerate(MONTHS, 1) if name.startswith(match["month"]))
         first = second = _iso(_full_year(match["year"]), next(months, 0), int(match["day"]))
     else:
         return None

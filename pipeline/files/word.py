@@ -22,6 +22,7 @@ _SIDE_PARTS = {
     RELATIONSHIP_TYPE.FOOTNOTES: "Footnotes",
     RELATIONSHIP_TYPE.ENDNOTES: "Endnotes",
     RELATIONSHIP_TYPE.COMMENTS: "Comments",
+    RELATIONSHIP_TYPE.DIAGRAM_DATA: "Diagram",
 }
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "numPr": "- "}
 # Deleted text, a text box's second copy for old readers, tab stops, and the phonetic guide over a word.
@@ -73,7 +74,7 @@ class _PartReader:
                 return ""
             case _ if name in _CHARACTERS:
                 return _CHARACTERS[name]
-            case "t":
+            case "t" if not len(element):  # In a diagram, an element of this name holds paragraphs.
                 return element.text or ""
             case "oMath":
                 return equation_text(element)

@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline.request import Attachment, Request
-from tests.files.samples import SAVED, chinese_pdf, pdf, word, workbook
+from tests.files.samples import PICTURE, SAVED, chinese_pdf, pdf, word, workbook
 
 
 @pytest.fixture
@@ -21,6 +21,10 @@ PRIVATE = {
     "Acme_Pumps-notes.txt": b"How to size a pump",
     "last-page.pdf": pdf(*["How to size a pump"] * 30, "Made for Acme Pumps"),
     "wrapped.pdf": pdf(b"BT /F1 12 Tf 50 700 Td (Made for Acme) Tj 0 -14 Td (Pumps) Tj ET"),
+    "searchable-scan.pdf": pdf(
+        b"q 600 0 0 800 0 0 cm %b Q BT 3 Tr /F1 4 Tf 50 700 Td (%b for Acne Purnps) Tj ET"
+        % (PICTURE, b"How to size a pump. " * 11)
+    ),
     "wrapped-chinese.pdf": chinese_pdf("本公司為宏達", "幫浦提供服務"),
     "letter.docx": word("How to size a pump", "敬致 宏達幫浦"),
     "card.xlsx": workbook(first=[["pump"]], second=[["x", 4111111111111111, 20]]),

@@ -6,6 +6,9 @@ from email.message import EmailMessage
 import docx
 import openpyxl
 import pytest
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from openpyxl.cell.rich_text import CellRichText, TextBlock
@@ -157,6 +160,49 @@ async def test_a_links_address_is_judged(chat, cloud):
     document.add_paragraph("See ")._p.append(parse_xml(field.format(nsdecls("w")) + "</w:fldSimple>"))
     answer = await chat.send("summarise", {"a.docx": saved(document.save)})
     assert (answer.trace.level, cloud.requests) == ("A", [])
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<html><body><p>Hello</body></html><p>Terms apply", "Hello\nTerms apply"),
+        ("<table><tbody><form><tr><td>a<td>b</tr></form><tr><font><td>c</td></font></table>", "a | b\nc"),
+    ],
+    ids=["after its end", "rows in a form"],
+)
+def test_a_page_keeps_all_that_a_browser_shows(page, text):
+    assert read_here("a.html", page.encode()) == text
+
+
+def test_a_mail_whose_rich_form_is_empty_keeps_its_plain_one():
+    message = mail("the only words")
+    message.add_alternative("<html><body></body></html>", "html")
+    assert read_here("a.eml", message.as_bytes()).endswith("the only words")
+
+
+def test_a_date_field_is_text_and_a_comments_date_is_not():
+    added = (
+        b"<text:p>Due <text:date>1 March</text:date><office:annotation><dc:creator>Ann</dc:creator>"
+        b"<dc:date>2020</dc:date><text:p>firm</text:p></office:annotation></text:p></office:text>"
+    )
+    report = (SAVED / "report.odt").read_bytes()
+    data = with_member(report, "content.xml", lambda xml: xml.replace(b"</office:text>", added))
+    assert "Due 1 March [Note: firm]" in read_here("a.odt", data)
+
+
+def test_a_diagrams_words_are_read():
+    document = docx.Document()
+    xml = f"<data {nsdecls('a')}><t><a:p><a:r><a:t>Head of sales</a:t></a:r></a:p></t></data>"
+    part = Part(PackURI("/word/diagrams/data1.xml"), "application/xml", xml.encode())
+    document.part.relate_to(part, RELATIONSHIP_TYPE.DIAGRAM_DATA)
+    assert read_here("a.docx", saved(document.save)).strip() == "[Diagram]\nHead of sales"
+
+
+@pytest.mark.parametrize(("number_format", "text"), [('0.0"%"', "12.5"), ("0\\%", "12.5"), ("0%", "1250%")])
+def test_a_percent_sign_that_is_a_label_does_not_multiply(number_format, text):
+    book = openpyxl.Workbook()
+    book.active.cell(1, 1, 12.5).number_format = number_format
+    assert read_here("a.xlsx", saved(book.save)).endswith(f"\n{text}")
 
 
 def test_a_struck_name_stays_in_one_piece():

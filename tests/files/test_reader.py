@@ -201,6 +201,7 @@ def test_the_bot_itself_loads_no_parser_and_no_model_of_pictures_or_speech():
         "pypdfium2",
         "docx",
         "xlrd",
+        "sqlglot",
     }
     assert "pipeline.files.reader" in loaded and heavy.isdisjoint(loaded)
 

@@ -45,6 +45,65 @@ async def test_a_failing_query_is_corrected_and_a_misspelt_title_is_no_string(ch
     assert "no such column: Amont" in local.requests[-1]["messages"][-1]["content"]
 
 
+async def test_an_invented_filter_is_sent_back_and_a_follow_up_keeps_an_asked_one(chat, local, judge):
+    north = f"{SUM} WHERE Region = 'North'"
+    local.queue = [north, SUM, north, f"{north} AND Amount < 100"]
+    assert "\n1343.75\n" in (await chat.send("total amount?", ORDERS)).text
+    assert "does not ask for: North for Region" in local.requests[-1]["messages"][-1]["content"]
+    assert "\n1243.5\n" in (await chat.send("and that in the north?")).text
+    assert "\n9\n" in (await chat.send("and of that, below 100?")).text
+
+
+async def test_a_filter_that_is_invented_twice_gives_no_figure(chat, local):
+    local.reply = f"{SUM} WHERE Region = 'North'"
+    answer = await chat.send("total amount?", ORDERS)
+    assert (answer.refusal, len(local.requests)) == ("files.ungrounded_query", 2)
+    assert "1243" not in answer.text
+
+
+async def test_a_synonym_passes_once_the_model_names_the_words_that_it_stands_for(chat, local):
+    local.queue = [f"{SUM} WHERE Region = 'South'", f"{SUM} WHERE Region = 'South' /* Tainan's */"]
+    assert "\n100.25\n" in (await chat.send("Tainan's total?", ORDERS)).text
+
+
+async def test_a_hand_over_with_an_invented_filter_is_not_repeated(chat, local, cloud):
+    await chat.switch("mask")
+    cloud.reply, local.reply = f"{SUM} WHERE Amount > 500", SUM
+    assert "\n1343.75\n" in (await chat.send("total amount?", ORDERS)).text
+    assert len(cloud.requests) == 1
+
+
+async def test_a_value_is_spelled_as_the_table_does_or_else_reported(chat, cloud):
+    table = {"a.csv": b"Item,State\nPump,paid\nPump,open\nHose,open"}
+    cloud.reply = "SELECT COUNT(*) FROM data WHERE Item = 'pumps'"
+    assert "\n2\n" in (await chat.send("how many pumps?", table)).text
+    cloud.reply = "SELECT COUNT(*) FROM data WHERE State = 'unpaid'"
+    answer = await chat.send("how many unpaid?", table)
+    assert "\n0\n" in answer.text and "No cell of `State` is `unpaid`" in answer.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("selected", "figure"),
+    [
+        ("""COUNT(*) FROM data WHERE "State" <> 'paid'""", "3"),
+        ("""COUNT(*) FROM data WHERE "State" = ''""", "1"),
+        ("""COUNT(*) FROM data WHERE "State" <> '' AND "At" <> ''""", "3"),
+        ("""COUNT("State") / COUNT(*) FROM data""", "0.75"),
+        ("""COUNT(*) FROM data WHERE "At" BETWEEN '2026-03-01' AND '2026-03-31'""", "3"),
+        ("""COUNT(*) FROM data WHERE "At" = '2026-03-31'""", "2"),
+    ],
+)
+async def test_empty_cells_shares_and_times_of_day_count_as_people_mean(chat, cloud, selected, figure):
+    table = b"At,State\n2026-03-01 09:00,paid\n2026-03-31,\n2026-03-31 15:00,open\n2026-04-01 08:00,open"
+    cloud.reply = f"SELECT {selected}"
+    assert f"\n{figure}\n" in (await chat.send("not paid by 31 March?", {"a.csv": table})).text
+
+
+async def test_an_answer_that_was_read_for_want_of_a_query_says_so(chat, local):
+    local.queue = ["The total is 12."]
+    assert "Check any sum" in (await chat.send("total amount?", ORDERS)).notices[0]
+
+
 async def test_without_a_working_query_the_answer_warns_and_no_row_leaves(chat, local, cloud):
     await chat.switch("mask")
     cloud.reply, local.queue = "SELECT nothing FROM data", ["SELECT nothing FROM data"] * 4

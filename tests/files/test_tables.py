@@ -70,6 +70,14 @@ SAVINGS = {
             ["Source: ERP"],
         ]
     ),
+    "a total on top": as_csv([TITLES, ["Total", "", "", 2221.25], *typed()[1:]]),
+    "merged cells in a page named .xls": (
+        "a.xls",
+        ("<table>" + "".join("<tr><td>" + "<td>".join(row) for row in typed()) + "</table>")
+        .replace("<td>North<td>Valve", "<td rowspan=2>North<td>Valve")
+        .replace("<td>North<td>Hose", "<td>Hose")
+        .encode(),
+    ),
     "a total with no label": as_csv([*typed(), ["", "", "", 2221.25]]),
     "a header on each page": as_csv([*typed()[:3], [], TITLES, *typed()[3:]]),
     "dates as counts of days": as_csv(typed(lambda day: (day - date(1899, 12, 30)).days)),
@@ -116,6 +124,18 @@ def test_headers_of_several_shapes(header, titles):
         == tables("a.xlsx", workbook(a=[*header, *rows]))
         == [(expected, rows)]
     )
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Birch", 2026, 5], ["Total Energies", 2026, 9], ["Larch", 2026, 4]],
+        [["Birch", "02134", 5], ["Larch", "94103", 9], ["Alder", "10001", 4]],
+    ],
+    ids=["a firm that is no total", "postal codes"],
+)
+def test_no_row_or_cell_of_data_is_lost(rows):
+    assert tables(*as_csv([["Name", "Key", "Units"], *rows])) == [(["Name", "Key", "Units"], rows)]
 
 
 def test_a_second_table_on_a_sheet_is_its_own():

@@ -1,7 +1,7 @@
 import pytest
 
+from pipeline.files.encoding import plain_lines
 from pipeline.files.outcome import Unreadable
-from pipeline.files.plain import plain_lines
 from pipeline.guard.cleaning import clean
 
 TRADITIONAL = "客戶,數量,備註\n宏達幫浦,3,請在月底之前出貨\n許功蓋,12,已經收到訂金"

@@ -9,15 +9,34 @@ It then works in every front, and shows in /help and in Telegram's menu.
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
+from unicodedata import normalize
 
 from bot.chat.commands import access, questions, reports, staff, switches
 from bot.chat.context import Context, Front, Handler
 from bot.chat.messages import Incoming, Reply
 
-# A Chinese keyboard types a full-width slash, and a /local that is not understood would send text out.
-COMMAND_PATTERN = re.compile(
-    r"\s*[/／](?P<name>[A-Za-z]\w{0,31})(?:@(?P<bot>\w+))?(?:[.,:!?]?(?:\s+|$)|(?=[^\x00-\x7f]))", re.ASCII
+# A Chinese keyboard types full-width signs, and a /local that is not understood would send text out.
+_COMMAND = re.compile(
+    r"(?u:[\s\u200b\ufeff])*[/／](?P<name>[A-Za-zＡ-Ｚａ-ｚ][\wＡ-Ｚａ-ｚ]{0,31}+)(?:@(?P<bot>\w+))?"
+    r"(?:[.,:!?]?(?:\s+|$)|(?=[^\x00-\x7f]))",
+    re.ASCII,
 )
+
+
+class TypedCommand(NamedTuple):
+    name: str = ""
+    bot: str = ""
+    """To which it is addressed, as in /help@SomeBot."""
+    end: int = 0
+    """Where the text after it begins."""
+
+
+def command_in(text: str) -> TypedCommand:
+    """Its name is empty if the text begins with none."""
+    if not (match := _COMMAND.match(text)):
+        return TypedCommand()
+    return TypedCommand(normalize("NFKC", match["name"]).lower(), (match["bot"] or "").lower(), match.end())
 
 
 @dataclass(frozen=True)
