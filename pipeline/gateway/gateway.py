@@ -2,26 +2,30 @@
 
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
+from typing import cast
 
 from config.settings import Settings
 from pipeline.answering.plan import Planner
 from pipeline.events import Answer, Event, Relayed
 from pipeline.files.reader import FileReader
-from pipeline.gateway.answer_parts import parts_to_recognise
+from pipeline.gateway.closed_turns import marks_for_answer
 from pipeline.gateway.completing import complete
 from pipeline.gateway.fair_share import LONG, FairShare
 from pipeline.gateway.history import Histories
 from pipeline.gateway.intake import CallerIntake, Exchange
 from pipeline.gateway.masking import Masking
-from pipeline.gateway.relayed import RelayedAnswers
+from pipeline.gateway.relayed import RelayedPart, records_of
 from pipeline.gateway.restoring import Restorer, parse_json_answer
-from pipeline.gateway.uploads import Uploads
-from pipeline.gateway.verdicts import Verdicts
+from pipeline.gateway.vault import CallerVault
+from pipeline.gateway.verdicts import Records, Verdicts
+from pipeline.guard import placeholders
 from pipeline.guard.guard import Guard
-from pipeline.messages import Thinking, ToolCall
+from pipeline.guard.verdict import Kind, Level, Reason
+from pipeline.messages import Text, ToolCall
+from pipeline.policy.fields import Item, layout_of
 from pipeline.policy.job import Draft
 from pipeline.policy.relay import RelayGate
 from pipeline.policy.replies import Replies
@@ -30,6 +34,9 @@ from pipeline.routing.call import Completion, NoAnswer
 from pipeline.store.store import Store
 from pipeline.store.traces import Trace
 from pipeline.text import off_loop_if_long
+
+# Reasons for staying local that no verdict accounts for.
+_UNJUDGED = ("final_scan", "unknown_field", "picture", "unclear")
 
 
 class Gateway:
@@ -43,17 +50,13 @@ class Gateway:
         replies: Replies,
         relay: RelayGate,
     ) -> None:
-        known, scanner = store.known_parts, guard.scanner
         self._planner, self._replies, self._relay = planner, replies, relay
-        self._share, self._answers = FairShare(), RelayedAnswers(known)
-        verdicts = Verdicts(guard, known, self._share, settings)
-        histories = Histories(
-            verdicts, self._answers, Uploads(files, known, self._share), guard, self._share, settings.limits
-        )
-        self._masking = Masking(verdicts, known, scanner, self._share)
-        self._intake = CallerIntake(
-            histories, verdicts, self._masking, store, planner.dispatcher.pools, settings
-        )
+        self._share, self._known = FairShare(), store.known_parts
+        verdicts = Verdicts(guard, self._known, self._share, settings)
+        histories = Histories(verdicts, self._known, files, guard, self._share, settings.limits)
+        self._masking = Masking(verdicts, self._known, guard.scanner, self._share)
+        instructions, pools = planner.context.instructions, planner.dispatcher.pools
+        self._intake = CallerIntake(histories, self._masking, instructions, store, pools)
 
     def turn_for(self, request: Request) -> AbstractAsyncContextManager[None]:
         """For a request that the chats' intake judges. A person goes first; a program's long text waits."""
@@ -66,9 +69,20 @@ class Gateway:
 
     async def answer(self, exchange: Exchange) -> Answer:
         """Raises Refusal or NoAnswer."""
-        job = exchange.job
+        job, records = exchange.job, Records()
         try:
             completion = await complete(exchange, self._planner)
+            restorer = Restorer(exchange.view.vault, exchange.view.names, exchange.history.items)
+            answer = await self._relayed(exchange, completion, restorer)
+            parts = await self._share.run(
+                job.request.chat,
+                len(answer.text) + sum(len(str(call.arguments)) for call in answer.tool_calls),
+                lambda: list(_parts_to_recognise(exchange, completion, answer, restorer.numbers)),
+            )
+            items = [item for item, _ in parts]
+            records = marks_for_answer(exchange.outline.entries, items, is_closed=exchange.is_closed)
+            records |= await records_of(self._known, job.request.chat, parts)
+            return answer
         except NoAnswer as failure:
             if failure.refused:
                 raise Refusal("gateway.unsupported_parameter", field=failure.refused) from None
@@ -77,18 +91,8 @@ class Gateway:
                 raise Refusal("gateway.context_length_exceeded", worker=failure.too_long_for.name) from None
             raise
         finally:
-            if job.cleared:
-                await self._masking.note_sent(exchange.history, exchange.view, job.cleared)
-        restorer = Restorer(exchange.view.vault, exchange.view.names, exchange.history.items)
-        answer = await self._relayed(exchange, completion, restorer)
-        length = len(answer.text) + sum(len(str(call.arguments)) for call in answer.tool_calls)
-        parts = await self._share.run(
-            job.request.chat,
-            length,
-            lambda: list(parts_to_recognise(exchange, completion, answer, restorer.numbers)),
-        )
-        await self._answers.add(job.request.chat, parts)
-        return answer
+            records |= self._masking.note_sent(exchange.history, exchange.view, job.cleared)
+            await self._known.put(job.request.chat, records)
 
     async def _relayed(self, exchange: Exchange, completion: Completion, restorer: Restorer) -> Answer:
         job, request = exchange.job, exchange.job.request
@@ -101,9 +105,7 @@ class Gateway:
         if restorer.held_back:
             job.notice("gateway.credential_held_back")
         ignored = completion.ignored
-        given = (isinstance(each.item, Thinking) or each.item is None for each in exchange.history.items)
-        dropped = (was and item is None for was, item in zip(given, exchange.view.items, strict=True))
-        if any(dropped) and not exchange.view.thinking:
+        if any(item is None for item in exchange.view.items) and not exchange.view.thinking:
             ignored += ("earlier_reasoning",)
         if any(each.read and each.read.abridged for each in exchange.history.items):
             ignored += ("table_rows",)
@@ -115,9 +117,8 @@ class Gateway:
                 lambda text: self._json(text, exchange, completion, restorer), completion.text
             )
             answer = replace(answer, text=Relayed(text))
-        stop = completion.stop_sequence and exchange.view.vault.restore(
-            completion.stop_sequence, sealed=False
-        )
+        if stop := completion.stop_sequence:
+            stop = exchange.view.vault.restore(stop, sealed=False)
         return replace(
             answer, thinking=completion.thinking, tool_calls=calls, stop_sequence=stop, ignored=ignored
         )
@@ -126,7 +127,7 @@ class Gateway:
         from_cloud = completion.worker.zone == "cloud"
 
         def relayed(value: str) -> str:
-            return self._relay.filter(value, exchange.vault, from_cloud=from_cloud).text
+            return self._relay.filter(value, exchange.job.vault, from_cloud=from_cloud).text
 
         try:
             value = parse_json_answer(text)
@@ -139,3 +140,39 @@ class Gateway:
 
 def _with_id(call: ToolCall) -> ToolCall:
     return call if call.id else replace(call, id=f"call_{secrets.token_hex(12)}")
+
+
+def _parts_to_recognise(
+    exchange: Exchange, completion: Completion, answer: Answer, numbers: list[float]
+) -> Iterator[tuple[Item, RelayedPart]]:
+    """`numbers` are the hidden figures that were restored as JSON numbers."""
+    vault = cast(CallerVault, exchange.job.vault)
+    known = _standing(exchange, from_cloud=completion.worker.zone == "cloud")
+
+    def values(written: Item, relayed: Item) -> tuple[tuple[str, Kind, Level], ...]:
+        text = layout_of(relayed).text
+        entries = filter(None, map(vault.entry, placeholders.ANY_STYLE.finditer(layout_of(written).text)))
+        found = [(each.value, each.kind, each.level) for each in entries]
+        found += [(each.value, each.kind, each.level) for each in vault.find(text)]
+        found += [(str(number), Kind.AMOUNT, Level.C) for number in numbers]
+        found += [(json.dumps(value, ensure_ascii=False)[1:-1], kind, level) for value, kind, level in found]
+        return tuple(each for each in dict.fromkeys(found) if each[0] in text)
+
+    for block in answer.thinking:
+        yield block, replace(known, thinking=(block,))
+    if answer.text.strip():
+        yield Text(answer.text), replace(known, values=values(Text(completion.text), Text(answer.text)))
+    for place, (made, call) in enumerate(zip(completion.tool_calls, answer.tool_calls, strict=False)):
+        yield call, replace(known, values=values(made, call), thinking=() if place else answer.thinking)
+
+
+def _standing(exchange: Exchange, *, from_cloud: bool) -> RelayedPart:
+    """An answer is as private as all that its author saw."""
+    job = exchange.job
+    saw_masked, reasons = exchange.view.for_cloud, job.facts.reasons
+    is_unexplained = job.turn.sensitive and not saw_masked and (job.facts.doubt or not reasons)
+    if is_unexplained or exchange.has_private_instructions or job.local_because in _UNJUDGED:
+        # Nobody knows what made it private, so no masking can be trusted.
+        return RelayedPart(Level.A, frozenset(Reason), saw_masked=False)
+    level = Level.A if job.turn.sensitive else job.turn.level
+    return RelayedPart(level, reasons, saw_masked, from_cloud=from_cloud)

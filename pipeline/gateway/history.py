@@ -1,15 +1,18 @@
 """Judges a caller's history item by item. Only what follows the last request's items is looked at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from hashlib import blake2b
 
 from config.routing import LimitSettings
+from config.texts import say
+from pipeline.files.reader import FileReader
+from pipeline.gateway.closed_turns import holds_closed_turn
 from pipeline.gateway.fair_share import FairShare
 from pipeline.gateway.outline import Entry, Outline
 from pipeline.gateway.prefixes import Prefixes
-from pipeline.gateway.relayed import RelayedAnswers, RelayedPart
-from pipeline.gateway.uploads import Uploads
+from pipeline.gateway.relayed import RelayedPart, recognise
 from pipeline.gateway.verdicts import Question, Verdicts, digest_of
 from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
@@ -17,11 +20,13 @@ from pipeline.guard.verdict import Level, Reason, Verdict
 from pipeline.messages import File, Message, ReadFile, Text, Thinking, Upload
 from pipeline.policy.fields import Item, is_opaque, layout_of
 from pipeline.policy.judging import PREVIOUS_MESSAGES, previous_text, why_unjudgeable, with_how_it_was_read
-from pipeline.request import Refusal
+from pipeline.request import Attachment, Refusal
+from pipeline.store.known_parts import KnownParts
 
 _HASHING_IS_FASTER_BY = 100
 """Than masking."""
 _HARMLESS = Verdict(Level.C)
+_STORED_OF_A_FILE = ("text", "recognised_from", "unclear", "abridged", "picture")
 
 
 @dataclass(frozen=True, repr=False, slots=True)
@@ -46,72 +51,81 @@ class History:
     chat: str
     version: bytes
     """Of the guard."""
-    items: tuple[JudgedItem, ...]
-    chain: Sequence[bytes]
-    characters: int
+    items: tuple[JudgedItem, ...] = ()
+    chain: Sequence[bytes] = ()
+    characters: int = 0
+    has_closed_turn: bool = False
+    """Some of it was typed behind a closed switch."""
 
 
+@dataclass(frozen=True)
 class Histories:
-    def __init__(
-        self,
-        verdicts: Verdicts,
-        answers: RelayedAnswers,
-        uploads: Uploads,
-        guard: Guard,
-        share: FairShare,
-        limits: LimitSettings,
-    ) -> None:
-        self._verdicts = verdicts
-        self._answers = answers
-        self._uploads = uploads
-        self._guard = guard
-        self._scanner = guard.scanner
-        self._share = share
-        self._limits = limits
-        self._judged = Prefixes[tuple[JudgedItem, ...]]()
+    verdicts: Verdicts
+    known: KnownParts
+    files: FileReader
+    guard: Guard
+    share: FairShare
+    limits: LimitSettings
+    _judged: Prefixes[History] = field(default_factory=Prefixes)
 
     async def judge(self, chat: str, version: bytes, outline: Outline) -> History:
         self._check_length(outline.characters)
         hashing = partial(outline.chain, digest_of(chat, after=version))
-        chain = await self._share.run(chat, outline.characters // _HASHING_IS_FASTER_BY, hashing)
-        done, items = self._judged.longest(chain)
-        items = items or ()
-        if entries := outline.entries[done:]:
-            items += await self._judge_new(chat, version, entries, items)
-        characters = sum(len(each.question.text) for each in items)
-        if entries and all(each.verdict.doubt != "judge_failed" for each in items[done:]):
-            self._judged.put(chain, items, characters)
-        return History(chat, version, items, chain, characters)
+        chain = await self.share.run(chat, outline.characters // _HASHING_IS_FASTER_BY, hashing)
+        done, before = self._judged.longest(chain)
+        before = before or History(chat, version)
+        if not (entries := outline.entries[done:]):
+            return before
+        new = await self._judge_new(before, entries)
+        characters = before.characters + sum(len(each.question.text) for each in new)
+        is_closed = before.has_closed_turn or await holds_closed_turn(self.known, chat, outline.entries, done)
+        history = History(chat, version, before.items + new, chain, characters, is_closed)
+        if all(each.verdict.doubt != "judge_failed" for each in new):
+            self._judged.put(chain, history, characters)
+        return history
 
-    async def _judge_new(
-        self, chat: str, version: bytes, entries: Sequence[Entry], before: Sequence[JudgedItem]
-    ) -> tuple[JudgedItem, ...]:
-        answers = iter(
-            await self._answers.find(chat, [item for item, role, _ in entries if role == "assistant"])
-        )
+    async def _judge_new(self, before: History, entries: Sequence[Entry]) -> tuple[JudgedItem, ...]:
+        chat, answered = before.chat, [item for item, role, _ in entries if role == "assistant"]
+        answers = iter(await recognise(self.known, chat, answered))
         relayed = [next(answers) if role == "assistant" else None for _, role, _ in entries]
-        items, characters = list[Item](), sum(len(each.question.text) for each in before)
+        items, characters = list[Item](), before.characters
         for item, role, message in entries:
             if type(item) is Upload:
                 # One that a tool gave, or that an earlier turn held, must not end the conversation.
                 is_asked_about = role == "user" and message == entries[-1].message
-                item = await self._uploads.read(chat, item, may_refuse=is_asked_about)
+                item = await self._read(chat, item, may_refuse=is_asked_about)
             items.append(item)
             self._check_length(characters := characters + _length(item))
-        said = [each.item for each in before if each.role == "user"][-PREVIOUS_MESSAGES:]
+        said = [each.item for each in before.items if each.role == "user"][-PREVIOUS_MESSAGES:]
         prepare = partial(self._prepared, items, [role for _, role, _ in entries], relayed, said)
-        prepared = await self._share.run(chat, sum(map(_length, items)), prepare)
+        prepared = await self.share.run(chat, sum(map(_length, items)), prepare)
         asked = [each.question for each in prepared if _needs_the_judge(each)]
-        verdicts = iter(await self._verdicts.of(chat, version, asked))
+        verdicts = iter(await self.verdicts.of(chat, before.version, asked))
         judged = (
             _with_verdict(each, next(verdicts)) if _needs_the_judge(each) else each for each in prepared
         )
         return tuple([await self._as_it_was_read(each) for each in judged])
 
+    async def _read(self, chat: str, upload: Upload, *, may_refuse: bool) -> ReadFile:
+        """Once for each file. Unless it may refuse, an unreadable one becomes a line that says why."""
+        name = digest_of("upload", upload.name, after=blake2b(upload.data).digest())
+        file_name = " ".join(upload.name.split())
+        if (fields := (await self.known.get(chat, [name])).get(name)) is None:
+            try:
+                async with self.share.turn(chat, is_long=True):
+                    file = await self.files.read(Attachment(file_name, upload.data))
+            except Refusal as refusal:
+                if may_refuse:
+                    raise
+                return ReadFile(file_name, say("en", refusal.reason, **refusal.values))
+            fields = {each: getattr(file, each) for each in _STORED_OF_A_FILE}
+            await self.known.put(chat, {name: fields})
+        return ReadFile(file_name, **fields)
+
     async def _as_it_was_read(self, each: JudgedItem) -> JudgedItem:
         if not each.read:
             return each
-        verdict = await with_how_it_was_read(self._guard, each.read, each.verdict)
+        verdict = await with_how_it_was_read(self.guard, each.read, each.verdict)
         if each.role == "tool" and why_unjudgeable([each.read]):
             verdict = replace(verdict, level=Level.A, reasons=frozenset(Reason))
         return replace(each, verdict=verdict)
@@ -139,7 +153,7 @@ class Histories:
                 said.append(item)
             verdict = _HARMLESS
             if relayed and relayed.saw_masked:
-                verdict = relayed.verdict_without_judge(layout.text, self._scanner.rescan(layout.text))
+                verdict = relayed.verdict_without_judge(layout.text, self.guard.scanner.rescan(layout.text))
             prepared.append(JudgedItem(item, role, verdict, Question(layout.text, previous), relayed, read))
         return prepared
 
@@ -149,12 +163,14 @@ class Histories:
             verdict = Verdict(relayed.level, reasons=relayed.reasons) if relayed.from_cloud else _HARMLESS
             return JudgedItem(relayed.thinking[0], "assistant", verdict, Question(block.text), relayed)
         is_usable = (
-            block.signature and clean(block.text) == block.text and is_opaque(block.signature, self._scanner)
+            block.signature
+            and clean(block.text) == block.text
+            and is_opaque(block.signature, self.guard.scanner)
         )
         return JudgedItem(block if is_usable else None, "assistant", _HARMLESS, Question(block.text))
 
     def _check_length(self, length: int) -> None:
-        if length > (limit := self._limits.history_characters):
+        if length > (limit := self.limits.history_characters):
             raise Refusal("too_long", length=f"{length:,}", limit=f"{limit:,}")
 
 
@@ -170,6 +186,6 @@ def _needs_the_judge(each: JudgedItem) -> bool:
 def _with_verdict(each: JudgedItem, verdict: Verdict) -> JudgedItem:
     if isinstance(each.item, Thinking):
         return each if verdict.level is Level.C and verdict.may_leave else replace(each, item=None)
-    return replace(
-        each, verdict=each.relayed.raised(verdict, each.question.text) if each.relayed else verdict
-    )
+    if each.relayed:
+        verdict = each.relayed.raised(verdict, each.question.text)
+    return replace(each, verdict=verdict)

@@ -5,14 +5,14 @@ stored, without text, so a restart masks the same batches again and arrives at t
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from pipeline.gateway.fair_share import FairShare
 from pipeline.gateway.history import History, JudgedItem
 from pipeline.gateway.prefixes import Prefixes
 from pipeline.gateway.vault import CallerVault
-from pipeline.gateway.verdicts import Question, Verdicts, digest_of
+from pipeline.gateway.verdicts import Question, Records, Verdicts, digest_of
 from pipeline.gateway.view import ToHide, View
 from pipeline.guard import placeholders
 from pipeline.guard.scanner import Scanner
@@ -26,7 +26,6 @@ from pipeline.policy.judging import JudgedPart
 from pipeline.prompts import instruction
 from pipeline.store.known_parts import KnownParts
 
-_NOTHING_HIDDEN = MaskedVerdict(hid_something=False)
 _SENT = b"sent "
 
 
@@ -38,50 +37,48 @@ class CannotLeave(Exception):
         self.masked = masked
 
 
+@dataclass(frozen=True)
 class Masking:
-    def __init__(self, verdicts: Verdicts, known: KnownParts, scanner: Scanner, share: FairShare) -> None:
-        self._verdicts = verdicts
-        self._known = known
-        self._scanner = scanner
-        self._share = share
-        self._local = Prefixes[View]()
-        self._sent = Prefixes[View]()
+    verdicts: Verdicts
+    known: KnownParts
+    scanner: Scanner
+    share: FairShare
+    _local: Prefixes[View] = field(default_factory=Prefixes)
+    _sent: Prefixes[View] = field(default_factory=Prefixes)
 
     async def for_local_model(self, history: History, secret: bytes | None) -> View:
         """With only the sealed values hidden."""
         done, before = self._local.longest(history.chain)
         view = before.copy() if before else View(CallerVault(secret), for_cloud=False)
-        batch = history.items[done:]
-        items = await self._hidden(history, view, [ToHide(each, each.verdict.findings) for each in batch])
-        view.extend(batch, items, self._scanner)
-        if all(each.verdict.doubt != "judge_failed" for each in batch):
+        await self._extend(history, view, len(history.items))
+        if all(each.verdict.doubt != "judge_failed" for each in history.items[done:]):
             self._local.put(history.chain, view, history.characters)
         return view
 
     async def for_cloud(self, history: History, secret: bytes | None) -> View:
         """Hands over every private item. Raises CannotLeave."""
         done, before = self._sent.longest(history.chain)
-        if await self._known.get(history.chat, (_SENT + digest for digest in history.chain[done:])):
+        if await self.known.get(history.chat, (_SENT + digest for digest in history.chain[done:])):
             view = await self._replayed(history, secret)
         else:
             view = before.copy() if before else View(CallerVault(secret), for_cloud=True)
         await self._extend(history, view, len(history.items))
         return view
 
-    async def note_sent(self, history: History, view: View, cleared: set[str]) -> None:
+    def note_sent(self, history: History, view: View, cleared: set[str]) -> Records:
         """Fixes the masked form, if all of it has passed the egress gate as it stands."""
         start = view.sent_length
-        texts = _written(view.items[start:])
-        if not cleared.issuperset(texts):
-            return
+        if not cleared or not cleared.issuperset(texts := _written(view.items[start:])):
+            return {}
         _mark_sent(view, texts)
         self._sent.put(history.chain, view, history.characters)
-        if start < len(view.items):
-            await self._known.put(history.chat, {_SENT + history.chain[-1]: (start, digest_of(*texts).hex())})
+        if start == len(view.items):
+            return {}
+        return {_SENT + history.chain[-1]: (start, digest_of(*texts).hex())}
 
     async def _replayed(self, history: History, secret: bytes | None) -> View:
         names = [_SENT + digest for digest in history.chain]
-        stored = await self._known.get(history.chat, names)
+        stored = await self.known.get(history.chat, names)
         batches = {end: stored[name] for end, name in enumerate(names, 1) if name in stored}
         ends = [max(batches, default=0)]
         while ends[-1] in batches:
@@ -101,15 +98,14 @@ class Masking:
                 return view
 
     async def _extend(self, history: History, view: View, end: int) -> None:
-        start = len(view.items)
-        batch = history.items[start:end]
-        view.handed_over |= not all(each.verdict.may_leave for each in batch)
+        batch = history.items[len(view.items) : end]
+        view.handed_over |= view.for_cloud and not all(each.verdict.may_leave for each in batch)
         if view.handed_over:
             items = await self._handed_over(history, view, batch)
         else:
             items = await self._hidden(history, view, [ToHide(each, each.verdict.findings) for each in batch])
-        view.extend(batch, items, self._scanner)
-        for each in batch:
+        view.extend(batch, items, self.scanner)
+        for each in batch if view.for_cloud else ():
             if each.relayed and each.relayed.from_cloud:
                 view.sent.update(map(written, each.relayed.thinking))
 
@@ -122,26 +118,23 @@ class Masking:
         ]
         # Where no masking can help, the reading that it needs is saved.
         withheld = {at for at in private if not _may_go(batch[at], MaskedVerdict())}
-        if any(not _is_result(batch[at]) for at in withheld):
-            raise CannotLeave(_NOTHING_HIDDEN)
+        if any(batch[at].role != "tool" for at in withheld):
+            raise CannotLeave(MaskedVerdict(hid_something=False))
         private = [at for at in private if at not in withheld]
         to_hide = await self._read_closely(history, view.vault, batch, withheld)
         items = await self._hidden(history, view, to_hide)
 
         texts = [layout_of(items[at] or Text("")).text for at in private]
         afresh = await self._sensitive(history, list(map(Question, texts)))
-        if missed := [
-            each for text, verdict in zip(texts, afresh, strict=True) for each in _missed(text, verdict)
-        ]:
+        if missed := [each for found in map(_missed, texts, afresh) for each in found]:
             view.vault.learn(missed)
             items = await self._hidden(history, view, to_hide)
         for at, text, verdict in zip(private, texts, afresh, strict=True):
             kinds = (placeholders.kind_of(match) for match in placeholders.ANY_STYLE.finditer(text))
-            masked = MaskedVerdict(
-                verdict.level, verdict.reasons, any(kind is not Kind.AMOUNT for kind in kinds)
-            )
+            hid_something = any(kind is not Kind.AMOUNT for kind in kinds)
+            masked = MaskedVerdict(verdict.level, verdict.reasons, hid_something)
             if not _may_go(batch[at], masked):
-                if not _is_result(batch[at]):
+                if batch[at].role != "tool":
                     raise CannotLeave(replace(masked, hid_something=False))
                 withheld.add(at)
         view.withheld += len(withheld)
@@ -163,7 +156,7 @@ class Masking:
             for at, each in zip(places, verdicts, strict=True)
         ]
         characters = sum(len(batch[at].question.text) for at in places)
-        read = await self._share.run(history.chat, characters, partial(with_repeated_amounts, read, vault))
+        read = await self.share.run(history.chat, characters, partial(with_repeated_amounts, read, vault))
         to_hide = [
             ToHide(each, each.verdict.findings, each.verdict.amounts if each.is_masked_answer else ())
             for each in batch
@@ -175,23 +168,19 @@ class Masking:
         return to_hide
 
     async def _sensitive(self, history: History, questions: Sequence[Question]) -> list[Verdict]:
-        verdicts = await self._verdicts.of(history.chat, history.version, questions, sensitive=True)
+        verdicts = await self.verdicts.of(history.chat, history.version, questions, sensitive=True)
         if any(verdict.doubt == "judge_failed" for verdict in verdicts):
             raise CannotLeave(MaskedVerdict(failed=True))
         return verdicts
 
     async def _hidden(self, history: History, view: View, batch: list[ToHide]) -> list[Item | None]:
         characters = sum(len(each.judged.question.text) for each in batch)
-        return await self._share.run(history.chat, characters, partial(view.hidden, batch, self._scanner))
+        return await self.share.run(history.chat, characters, partial(view.hidden, batch, self.scanner))
 
 
 def _may_go(item: JudgedItem, masked: MaskedVerdict) -> bool:
     verdict = item.verdict
     return decide(Facts("mask", verdict.level, verdict.doubt, verdict.reasons, masked=masked)).zone == "cloud"
-
-
-def _is_result(item: JudgedItem) -> bool:
-    return item.role == "tool"
 
 
 def _missed(text: str, verdict: Verdict) -> list[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pipeline.messages import CacheMark, Message, Part, Text, Thinking, ToolOffer, ToolResult, Upload
 from pipeline.options import Options
@@ -49,20 +49,16 @@ class Outline:
             has_begun = has_begun or message.role != "system"
             for part in message.parts:
                 self._add(part, message.role, place if has_begun else HEAD)
-        self._texts = ["" if type(item) is Upload else written(item) for item, _, _ in self.entries]
+        self._texts = [item.name if type(item) is Upload else written(item) for item, _, _ in self.entries]
         self.characters = sum(map(len, self._texts))
 
     def chain(self, seed: bytes) -> list[bytes]:
         """For each entry, a digest of it and all before it."""
         digest, chain = blake2b(seed, digest_size=20), []
         for (item, role, _), text in zip(self.entries, self._texts, strict=True):
-            data = (
-                item.name.encode(errors="replace") + item.data
-                if type(item) is Upload
-                else text.encode(errors="surrogatepass")
-            )
-            digest.update(f"{role} {type(item).__name__} {len(data)} ".encode())
-            digest.update(data)
+            digest.update(f"{role} {type(item).__name__} {len(text)} {text}".encode(errors="surrogatepass"))
+            if type(item) is Upload:
+                digest.update(blake2b(item.data).digest())
             chain.append(digest.digest())
         return chain
 
@@ -73,7 +69,12 @@ class Outline:
         for place, (item, (given, role, message)) in enumerate(zip(items, self.entries, strict=True)):
             if item is None:
                 continue
-            if isinstance(item, ToolOffer):
+            if role != "tools":
+                parts = messages.setdefault(message, (role, []))[1]
+                parts.append(cast(Part, item))
+                if place in self._marks:
+                    parts.append(self._marks[place])
+            elif isinstance(item, ToolOffer):
                 tools.append(replace(item, cache=self._marks[place]) if place in self._marks else item)
                 if isinstance(given, ToolOffer) and given.name == self._request.options.required_tool:
                     options = replace(options, required_tool=item.name)
@@ -81,11 +82,6 @@ class Outline:
                 schema, options = item.schema, replace(options, schema_name=item.name)
             elif isinstance(item, StopSequence):
                 stop.append(item.text)
-            else:
-                parts = messages.setdefault(message, (role, []))[1]
-                parts.append(item)
-                if place in self._marks:
-                    parts.append(self._marks[place])
         for place, blocks in thinking.items():
             parts = messages[self.entries[place].message][1]
             parts[:] = [*blocks, *(part for part in parts if not isinstance(part, Thinking))]

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from pipeline.gateway.verdicts import digest_of
+from pipeline.gateway.verdicts import Records, digest_of
 from pipeline.guard.verdict import SEALED_KINDS, Finding, Kind, Level, Reason, Verdict
-from pipeline.messages import Text, Thinking, ToolCall
-from pipeline.policy.fields import Item
+from pipeline.messages import Thinking, ToolCall
+from pipeline.policy.fields import Item, written
 from pipeline.policy.judging import with_findings
 from pipeline.store.known_parts import KnownParts
 
@@ -53,24 +53,16 @@ class RelayedPart:
         return findings, amounts
 
 
-class RelayedAnswers:
-    def __init__(self, known: KnownParts) -> None:
-        self._known = known
-
-    async def find(self, chat: str, items: Sequence[Item]) -> list[RelayedPart | None]:
-        names = list(map(_name, items))
-        stored = await self._known.get(chat, filter(None, names))
-        return [_loaded(stored[name]) if name in stored else None for name in names]
-
-    async def add(self, chat: str, parts: Sequence[tuple[Item, RelayedPart]]) -> None:
-        earlier = await self.find(chat, [item for item, _ in parts])
-        await self._known.put(chat, dict(_merged(parts, earlier)))
+async def recognise(known: KnownParts, chat: str, items: Sequence[Item]) -> list[RelayedPart | None]:
+    names = list(map(answer_name, items))
+    stored = await known.get(chat, names)
+    return [_loaded(stored[name]) if name in stored else None for name in names]
 
 
-def _merged(
-    parts: Sequence[tuple[Item, RelayedPart]], earlier: Sequence[RelayedPart | None]
-) -> Iterator[tuple[bytes, object]]:
+async def records_of(known: KnownParts, chat: str, parts: Sequence[tuple[Item, RelayedPart]]) -> Records:
     """Two conversations can get the same answer. Words that a cloud wrote once are no secret from it."""
+    records: Records = {}
+    earlier = await recognise(known, chat, [item for item, _ in parts])
     for (item, new), old in zip(parts, earlier, strict=True):
         both = [new, old] if old else [new]
         if public := [each for each in both if each.saw_masked]:
@@ -78,20 +70,20 @@ def _merged(
         else:
             kept = replace(max(both, key=lambda each: each.level), reasons=new.reasons | (old or new).reasons)
         values = tuple(dict.fromkeys(value for each in public or both for value in each.values))
-        if name := _name(item):
-            yield name, asdict(replace(kept, values=values)) | {"reasons": list(kept.reasons)}
+        thinking = list(map(vars, kept.thinking))
+        fields = {"values": values, "reasons": list(kept.reasons), "thinking": thinking}
+        records[answer_name(item)] = vars(kept) | fields
+    return records
 
 
-def _name(item: Item) -> bytes | None:
+def answer_name(item: Item) -> bytes:
     """Blind to what clients change: spaces around a text, and the order of a call's arguments."""
     match item:
-        case Text(text):
-            return digest_of("answer", text.strip())
         case ToolCall(name, arguments, id):
             return digest_of("call", id, name, json.dumps(dict(arguments), sort_keys=True))
         case Thinking(text, signature):
             return digest_of("thinking", text, signature)
-    return None
+    return digest_of("answer", written(item).strip())
 
 
 def _loaded(stored: dict[str, Any]) -> RelayedPart:

@@ -9,8 +9,9 @@ from typing import Any
 from pipeline.gateway.history import JudgedItem
 from pipeline.gateway.vault import CallerVault
 from pipeline.guard import placeholders
-from pipeline.messages import ToolCall, ToolOffer
-from pipeline.policy.fields import layout_of
+from pipeline.messages import ToolCall, ToolOffer, ToolResult
+from pipeline.policy.fields import Item, layout_of
+from pipeline.policy.structured_text import encoded_json
 
 # What a tool writes before each line of a file: "  12\t", "12→", "12: ", "12 | " or "app/.env:12:".
 _LINE_NUMBER = re.compile(r"\s*(?:[\w./-]+:)?\d+(?:\t|→|:|\s*\|)")
@@ -90,11 +91,17 @@ class Restorer:
     def _lines(self, credential: str) -> set[str]:
         if credential not in self._lines_of:
             items = (each.item for each in self._history if credential in each.question.text)
-            texts = (text for item in items if item for text in layout_of(item).values)
+            texts = (text for item in items if item for text in _texts_in(item))
             lines = {line for text in texts for line in _lines_holding(text, credential)}
             unnumbered = (line[number.end() :] for line in lines if (number := _LINE_NUMBER.match(line)))
             self._lines_of[credential] = {line.strip() for line in (*lines, *unnumbered)} - {""}
         return self._lines_of[credential]
+
+
+def _texts_in(item: Item) -> list[str]:
+    """A result that is one line of JSON may be a tool's wrapping, or the very line of a file."""
+    value = encoded_json(item.text) if isinstance(item, ToolResult) else None
+    return layout_of(item).values + ([] if value is None else [json.dumps(value, ensure_ascii=False)])
 
 
 def _lines_holding(text: str, value: str) -> Iterator[str]:

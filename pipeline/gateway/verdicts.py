@@ -20,6 +20,8 @@ _GUARD_FILES = {
     "config": ("rules", "adapter", "prompts/judge.toml"),
     "pipeline": ("guard", "workers/llm_judge.py"),
 }
+Records = dict[bytes, object]
+"""Rows for `KnownParts.put`."""
 
 
 class Question(NamedTuple):

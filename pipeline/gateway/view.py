@@ -48,25 +48,18 @@ class View:
 
     def hidden(self, batch: Sequence[ToHide], scanner: Scanner) -> list[Item | None]:
         """A value that is found in one item is hidden in all of them. Blocks."""
-        layouts = [self._layout(each.judged) for each in batch]
-        readings = [
-            (layout, each.findings, each.amounts)
-            for layout, each in zip(layouts, batch, strict=True)
-            if layout
-        ]
-        self.vault.note(readings)
-        items = [
-            self._hide(each.judged.item, layout, each.findings, each.amounts)
-            if layout
-            else self._as_it_is(each.judged)
-            for layout, each in zip(layouts, batch, strict=True)
-        ]
+        items = [self._as_it_is(each.judged) for each in batch]
+        readings = {
+            place: (layout, each.findings, each.amounts)
+            for place, each in enumerate(batch)
+            if (layout := self._layout(each.judged))
+        }
+        self.vault.note(readings.values())
+        for place, reading in readings.items():
+            items[place] = self._hide(batch[place].judged.item, *reading)
         for _ in range(_MOST_PASSES if self.for_cloud else 0):
             before = items
-            items = [
-                self._again(item, scanner) if layout else item
-                for item, layout in zip(items, layouts, strict=True)
-            ]
+            items = [self._again(item, scanner) if at in readings else item for at, item in enumerate(items)]
             if items == before:
                 break
         return items

@@ -6,14 +6,14 @@ from dataclasses import replace
 from datetime import datetime
 
 from config.settings import Settings
-from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
 from pipeline.guard.normalise import fold
-from pipeline.guard.verdict import SEALED_KINDS, Level, Verdict
+from pipeline.guard.verdict import SEALED_KINDS, Level
 from pipeline.messages import Message
 from pipeline.policy.decision import EarlierTurn, Facts, decide
 from pipeline.policy.egress import EgressBlocked, masked_for_cloud
 from pipeline.policy.hand_over import mask_known
+from pipeline.policy.instructions import Instructions
 from pipeline.policy.job import Job
 from pipeline.policy.judging import own_words
 from pipeline.prompts import instruction, language_of_question, system_prompt
@@ -23,8 +23,10 @@ from pipeline.store.turns import MaskedTurn, Turn
 from pipeline.text import HAN_RANGE, ends_of
 
 _REQUEST_LENGTH = 80
+_TURNS_TO_GO_BACK = 2
 # A word of four letters or more, or any two Chinese characters.
 _KEY_WORD = re.compile(rf"[a-z]{{4,}}|(?=([{HAN_RANGE}]{{2}}))")
+_GOES_BACK = re.compile(r"\b(?:back to|earlier|from before)\b|前面|之前|先前|刚[刚才]|回到")
 
 
 def turns_to_build_on(conversation: Conversation, asker: str) -> list[Turn]:
@@ -41,7 +43,7 @@ def turns_to_build_on(conversation: Conversation, asker: str) -> list[Turn]:
 
 
 def reached_back_to(message: Message, turns: list[Turn]) -> Turn:
-    """The last turn, unless the message picks up a word that only an older request has.
+    """The last turn, unless the message points back, or picks up a word that only an older request has.
 
     "Make that reminder firmer" can follow an unrelated question. A harmless last turn goes along anyway, so
     the older turn is taken where it is the private one, or where the last was only a tool's.
@@ -54,7 +56,9 @@ def reached_back_to(message: Message, turns: list[Turn]) -> Turn:
         matters = last.private or turn.local_only or turn.sensitive
         if matters and words & _key_words(ends_of(own_words(turn.typed), _REQUEST_LENGTH)):
             return turn
-    return last
+    # "Back to that letter" may skip a turn or two. Further back, it would make a private turn stick.
+    private = [turn for turn in older[-_TURNS_TO_GO_BACK:] if turn.sensitive or turn.local_only]
+    return private[-1] if private and _GOES_BACK.search(fold(own_words(message))) else last
 
 
 def _key_words(text: str) -> set[str]:
@@ -81,8 +85,7 @@ class Context:
     def __init__(self, guard: Guard, conversations: Conversations, settings: Settings) -> None:
         self._guard = guard
         self._conversations = conversations
-        self._instructions = clean(settings.instructions).strip()
-        self._judged: tuple[object, Verdict] | None = None
+        self.instructions = Instructions(guard, settings.instructions)
         self._zone = settings.tools.zone
 
     async def apply(self, job: Job, facts: Facts) -> None:
@@ -113,7 +116,7 @@ class Context:
 
     async def notices(self) -> list[str]:
         """For the operator, at start."""
-        if not self._instructions or (await self._verdict_on_instructions()).may_leave:
+        if (await self.instructions.verdict()).may_leave:
             return []
         return ["The judge finds `instructions` private, so only local models get them. See `sluice check`."]
 
@@ -128,26 +131,16 @@ class Context:
         return system_prompt(job.task, language, today, placeholders=has_placeholders, amounts=hides_amounts)
 
     async def _company_lines(self, job: Job) -> str:
-        if not self._instructions:
+        if not (text := self.instructions.text):
             return ""
-        verdict, decision = await self._verdict_on_instructions(), job.decision
-        needs = switch_needed_for(verdict.level)
+        verdict, decision = await self.instructions.verdict(), job.decision
         if decision.zone == "local":
             job.turn.local_only |= not verdict.may_leave and not job.turn.sensitive
-        elif not verdict.may_leave or not allows(job.facts.switch, needs):
+        elif not await self.instructions.may_leave(job.facts.switch):
             return ""
-        elif not allows(decision.needs, needs):
+        elif not allows(decision.needs, needs := switch_needed_for(verdict.level)):
             job.decision = replace(decision, needs=needs)
-        if not verdict.may_leave:
-            return job.vault.copy().admit(self._instructions, verdict.findings)
-        return job.vault.admit(self._instructions, verdict.findings)
-
-    async def _verdict_on_instructions(self) -> Verdict:
-        """Judged again when the glossary changes."""
-        terms = self._guard.scanner.glossary.terms
-        if self._judged is None or self._judged[0] is not terms or self._judged[1].doubt == "judge_failed":
-            self._judged = (terms, await self._guard.judge(self._instructions))
-        return self._judged[1]
+        return (job.vault if verdict.may_leave else job.vault.copy()).admit(text, verdict.findings)
 
 
 def _history_turns(job: Job) -> list[Turn]:

@@ -1,7 +1,7 @@
 """JSON as the guard reads it: one text, free of escapes, in which each value stands after its key."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -46,7 +46,7 @@ def of_text(text: str) -> Layout:
 
 def of_json(value: Any, *, is_schema: bool = False, names: Sequence[str] = ()) -> Layout:
     """It rebuilds as a pair: `names`, such as a tool's, and the value."""
-    leaves = [(name, None) for name in names] + list(_leaves(value, is_schema))
+    leaves = [(name, None) for name in names] + _leaves(value, is_schema)
     pieces: list[str] = []
     spans: dict[int, Field] = {}
     length = 0
@@ -105,7 +105,7 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
-def _leaves(value: Any, is_schema: bool) -> Iterator[tuple[str, str | None]]:
+def _leaves(value: Any, is_schema: bool) -> list[tuple[str, str | None]]:
     """Each key, string and number, with its label. A name has None."""
     found: list[tuple[str, str | None]] = []
 
@@ -114,7 +114,7 @@ def _leaves(value: Any, is_schema: bool) -> Iterator[tuple[str, str | None]]:
         return text
 
     _rewritten(value, is_schema, note)
-    return iter(found)
+    return found
 
 
 def _rewritten(

@@ -44,10 +44,12 @@ class OverCostLimit(OverBudget):
     """The task's own `max_cost_usd`, not a budget."""
 
 
-def affordable_tokens(job: Job, profile: Profile, prompt_tokens: int, wanted: int) -> int:
-    limit, profile = job.request.constraints.max_cost_usd, profile.priced()
-    left = None if limit is None else limit - job.committed_usd
-    if left is None or profile.cost(prompt_tokens, wanted) <= max(left, 0):
+def affordable_tokens(job: Job, profile: Profile, prompt: Prompt, wanted: int) -> int:
+    if (limit := job.request.constraints.max_cost_usd) is None:
+        return wanted
+    profile, left = profile.priced(), limit - job.committed_usd
+    prompt_tokens = most_tokens(prompt.messages, prompt.tools)
+    if profile.cost(prompt_tokens, wanted) <= max(left, 0):
         return wanted
     left -= profile.cost(prompt_tokens, 0)
     if left < profile.cost(0, _SHORTEST_USEFUL_ANSWER):
@@ -137,7 +139,8 @@ class Attempts:
         profile, received = pool.profile, _Received()
         is_limited = job.request.has_budget or job.request.constraints.max_cost_usd is not None
         prices = profile.priced() if is_limited else profile
-        most = prices.cost(most_tokens(prompt.messages, prompt.tools), prompt.max_tokens or 0)
+        most_read = most_tokens(prompt.messages, prompt.tools) if prices.input_price else 0
+        most = prices.cost(most_read, prompt.max_tokens or 0)
         job.committed_usd += most
         try:
             reservation = await self._budget.reserve(job.request.chat, job.request.user, most)
@@ -145,7 +148,8 @@ class Attempts:
             try:
                 stream = await self._open(job, call, prompt, profile, host)
                 started, billed = time.monotonic(), True
-                first_word = pool.first_word_timeout(host, estimate_prompt(prompt.messages, prompt.tools))
+                to_read = estimate_prompt(prompt.messages, prompt.tools) if profile.zone == "local" else 0
+                first_word = pool.first_word_timeout(host, to_read)
                 async with _silence_limit(first_word, profile.timeout_s, host) as silence:
                     await self._receive(job, call, prompt, profile, stream, received, silence)
             except WorkerError as error:
@@ -229,9 +233,8 @@ async def _silence_limit(first: float, timeout: float, host: Host) -> AsyncItera
                 silence.reschedule(max(silence.when() or 0, asyncio.get_running_loop().time() + timeout))
 
     async with asyncio.timeout(first) as silence:
-        watching = (
-            asyncio.create_task(put_off(host.backend)) if isinstance(host.backend, OnThisMachine) else None
-        )
+        backend = host.backend
+        watching = asyncio.create_task(put_off(backend)) if isinstance(backend, OnThisMachine) else None
         try:
             yield silence
         finally:
@@ -241,18 +244,12 @@ async def _silence_limit(first: float, timeout: float, host: Host) -> AsyncItera
 
 def _check(job: Job, call: Call, received: _Received) -> None:
     text, usage = "".join(received.pieces), received.usage
-    if (
-        job.request.history
-        and usage
-        and (usage.stop_sequence or (usage.cut_short and job.request.max_tokens))
-    ):
+    at_the_limit, at_a_stop = bool(usage and usage.cut_short), usage and usage.stop_sequence
+    if job.request.history and (at_a_stop or (at_the_limit and job.request.max_tokens)):
         return  # The caller's own limit ended it, and the caller is told so, however little there is.
     if not text.strip() and not received.tool_calls:
-        at_the_limit = bool(received.usage and received.usage.cut_short)
-        raise EmptyAnswer(
-            "the token limit came before the answer" if at_the_limit else "empty answer",
-            at_the_limit=at_the_limit,
-        )
+        reason = "the token limit came before the answer" if at_the_limit else "empty answer"
+        raise EmptyAnswer(reason, at_the_limit=at_the_limit)
     try:
         if call.accept and not received.tool_calls:
             call.accept(text)

@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Literal
 
 from pipeline.events import Queued
-from pipeline.messages import Message, Text, Thinking, estimate_prompt, most_tokens
+from pipeline.messages import Message, Text, Thinking, estimate_prompt
 from pipeline.policy.egress import EgressBlocked
 from pipeline.policy.job import Job
 from pipeline.policy.replies import Replies
@@ -20,7 +21,6 @@ from pipeline.routing.pool import Host, Pool
 from pipeline.routing.router import Choice, Need, prompt_room, route
 from pipeline.store.budget import OverBudget
 from pipeline.store.traces import Step
-from pipeline.workers.abilities import missing_ability, missing_tuning
 from pipeline.workers.protocol import (
     EmptyAnswer,
     FieldRefused,
@@ -31,7 +31,7 @@ from pipeline.workers.protocol import (
     WorkerBusy,
     WorkerError,
 )
-from pipeline.workers.worker import Profile
+from pipeline.workers.worker import Profile, missing_ability, missing_tuning
 
 # Tokenizers differ, so a prompt that a server refuses is tried again with less history.
 _HISTORY_SHARES = (1, 0.35, 0)
@@ -65,12 +65,8 @@ class Dispatcher:
         if call.options.tuning and not chosen:
             # Within a zone, a worker that honours all of the caller's settings goes first.
             zones = [choice.profile.zone for choice in choices]
-            choices.sort(
-                key=lambda each: (
-                    zones.index(each.profile.zone),
-                    len(missing_tuning(each.profile, call.options)),
-                )
-            )
+            choices.sort(key=lambda each: len(missing_tuning(each.profile, call.options)))
+            choices.sort(key=lambda each: zones.index(each.profile.zone))
         return choices
 
     def usable(self, job: Job, call: Call) -> list[Choice]:
@@ -84,24 +80,19 @@ class Dispatcher:
         job.trace.route = job.trace.route or [choice.for_trace() for choice in choices]
         too_long_for: Profile | None = None
         postponed: list[Choice] = []
-        empty, refused, other_failure = False, None, False
+        empty, refused, lacking, other_failure = False, None, None, False
         while choices:
             choice = choices.pop(0)
             profile = choice.profile
             if _skip(job, call, profile) or (job.local_because and profile.zone == "cloud"):
                 continue
-            if job.request.history and (
-                missing := missing_ability(profile, call.tools, call.messages, call.options)
-            ):
-                job.trace.steps.append(
-                    Step(call.purpose, profile.name, profile.zone, "skipped", f"no {missing}")
-                )
-                refused = refused or missing
+            missing = missing_ability(profile, call.tools, call.messages, call.options)
+            if missing and job.request.history:
+                _pass_over(job, call, profile, "skipped", f"no {missing}")
+                lacking = lacking or missing
                 continue
             if not self.pools[profile.name].available and choices and choice not in postponed:
-                job.trace.steps.append(
-                    Step(call.purpose, profile.name, profile.zone, "failed", "circuit open")
-                )
+                _pass_over(job, call, profile, "failed", "circuit open")
                 postponed.append(choice)
                 choices.append(choice)
                 continue
@@ -128,6 +119,7 @@ class Dispatcher:
                 empty, other_failure = isinstance(error, EmptyAnswer), True
         if (left := job.seconds_left) is not None and left < 0.01:
             raise Refusal("deadline")
+        refused = refused or (None if too_long_for else lacking)
         raise NoAnswer(too_long_for, empty=empty, refused=None if other_failure else refused)
 
     async def adopt(self, job: Job, completion: Completion) -> str:
@@ -215,8 +207,8 @@ class Dispatcher:
         async with pool.slot(
             user, priority, failed, lambda place: job.emit(Queued(place)), is_program=is_program
         ) as host:
-            limit = affordable_tokens(job, profile, most_tokens(messages, call.tools), wanted)
-            prompt = Prompt(messages, limit, call.temperature, call.schema, call.tools, call.options)
+            prompt = Prompt(messages, wanted, call.temperature, call.schema, call.tools, call.options)
+            prompt = replace(prompt, max_tokens=affordable_tokens(job, profile, prompt, wanted))
             try:
                 completion = await self._attempts.make(job, call, prompt, pool, host, step)
             except (WorkerError, TimeoutError) as error:
@@ -271,13 +263,11 @@ def _system(job: Job, call: Call) -> Message:
 
 def _for_worker(message: Message, profile: Profile) -> Message:
     """Reasoning goes back to the worker that wrote it. Of an unknown author's, only Anthropic's is signed."""
-    if message.role != "assistant" or not any(isinstance(part, Thinking) for part in message.parts):
+    if message.role != "assistant" or Thinking not in map(type, message.parts):
         return message
     authors = (profile.name, "") if profile.kind == "anthropic" else (profile.name,)
-    return Message(
-        message.role,
-        (part for part in message.parts if not isinstance(part, Thinking) or part.worker in authors),
-    )
+    parts = (part for part in message.parts if not isinstance(part, Thinking) or part.worker in authors)
+    return Message(message.role, parts)
 
 
 def _has_said_all(call: Call, empty: EmptyAnswer) -> bool:
@@ -298,8 +288,12 @@ def _tuning_behind(rejected: RequestRejected, call: Call) -> list[str]:
 
 def _skip(job: Job, call: Call, profile: Profile) -> bool:
     if profile.skipped and not any(step.worker == profile.name for step in job.trace.steps):
-        job.trace.steps.append(Step(call.purpose, profile.name, profile.zone, "skipped", profile.skipped))
+        _pass_over(job, call, profile, "skipped", profile.skipped)
     return bool(profile.skipped)
+
+
+def _pass_over(job: Job, call: Call, profile: Profile, how: Literal["skipped", "failed"], why: str) -> None:
+    job.trace.steps.append(Step(call.purpose, profile.name, profile.zone, how, why))
 
 
 def _deadline(job: Job, has_successor: bool) -> float | None:

@@ -139,9 +139,8 @@ class Pool:
     def seconds_down(self) -> float:
         """0 while any host works. A call or two that failed before a quiet spell prove nothing."""
         if self.health == "down" or (self.health == "failing" and self.failed_calls >= _FAILURES_TO_OPEN):
-            return time.monotonic() - max(
-                (host.failing_since or 0 for host in self.hosts), default=time.monotonic()
-            )
+            now = time.monotonic()
+            return now - max((host.failing_since or 0 for host in self.hosts), default=now)
         return 0
 
     @property

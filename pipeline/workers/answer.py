@@ -35,6 +35,8 @@ class AnswerReader:
         self._written: list[str] = []
         self._text = ""
         """All that came after the last reasoning."""
+        self._margin = ""
+        """The space before that."""
         self._released = self._searched = 0
         self._reasoned = False
         self._thinking: list[str] = []
@@ -59,12 +61,13 @@ class AnswerReader:
         if not piece:
             return []
         self._written.append(piece)
-        self._text = (self._text + piece).lstrip()
+        self._set_text(self._margin + self._text + piece)
         chunks = self._finished_thinking()
         while end := self._end_of_reasoning():
             if self._released:
                 chunks.append(Retraction())
-            self._text, self._reasoned = self._text[end:].lstrip(), True
+            self._set_text(self._text[end:])
+            self._reasoned = True
             self._released = self._searched = 0
         if self._released or not self._may_be_reasoning():
             chunks += self._release(len(self._text) - _unfinished_tag(self._text))
@@ -97,8 +100,9 @@ class AnswerReader:
             self._quirks.untagged_reasoning = False
         messages, tools = self._prompt.messages, self._prompt.tools
         no_temperature = self._prompt.temperature is not None and "temperature" in self._quirks.refused_fields
+        most_read = most_tokens(messages, tools) if total(read) > _UNSEEN_TOKENS else 0
         usage = Usage(
-            _plausible(read, most_tokens(messages, tools)) or estimate_prompt(messages, tools),
+            _plausible(read, most_read) or estimate_prompt(messages, tools),
             _plausible(written, self._prompt.max_tokens or 0) or estimate_tokens("".join(self._written)),
             cut_short,
             reasoned or self._reasoned,
@@ -111,9 +115,15 @@ class AnswerReader:
         text, self._thinking = "".join(self._thinking), []
         return [Thinking(text)] if text else []
 
+    def _set_text(self, text: str) -> None:
+        self._text = text.lstrip()
+        self._margin = text[: len(text) - len(self._text)]
+
     def _release(self, end: int) -> list[Chunk]:
+        # Code keeps the indentation of its first line. One space is only a tokenizer's.
+        indent = "" if self._released else self._margin.rpartition("\n")[2]
         piece, self._released = self._text[self._released : end], max(self._released, end)
-        return [piece] if piece else []
+        return [piece if indent == " " else indent + piece] if piece else []
 
     def _may_be_reasoning(self) -> bool:
         if _begins_like(self._text, _OPENING_TAGS):

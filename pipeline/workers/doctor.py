@@ -16,12 +16,7 @@ from pipeline.workers.embedded.runtime import chosen_source
 from pipeline.workers.endpoint import Rejected
 from pipeline.workers.locality import NotLocal
 from pipeline.workers.protocol import Backend, WorkerError
-from pipeline.workers.roster import (
-    all_skipped_warning,
-    needs_embedded,
-    not_local_advice,
-    price_warning,
-)
+from pipeline.workers.roster import all_skipped_warning, needs_embedded, not_local_advice, price_warning
 from pipeline.workers.servers import Servers, open_servers
 from pipeline.workers.worker import Profile, profile_of
 
@@ -69,10 +64,7 @@ async def _examine_host(
         await host.check()
         if worker.kind != "cli" and (names := await servers.models_instead(worker, name, place)):
             nearest = ", ".join(get_close_matches(worker.model, names, n=5, cutoff=0))
-            return (
-                False,
-                f'Worker {name} ({place}) has no model "{worker.model}". It lists {nearest}.',
-            )
+            return False, f'Worker {name} ({place}) has no model "{worker.model}". It lists {nearest}.'
     except NotLocal as error:
         return False, not_local_advice(name, error)
     except WorkerError as error:

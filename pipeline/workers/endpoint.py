@@ -21,6 +21,7 @@ from pipeline.workers.protocol import (
     WorkerBusy,
     WorkerError,
 )
+from pipeline.workers.worker import SAMPLING
 
 Json = dict[str, Any]
 
@@ -54,10 +55,7 @@ _CALLERS_FIELDS = {
     "context_management": "context_management",
     "reasoning_effort": "effort",
     "thinking": "think",
-    **{
-        name: name
-        for name in ("top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "verbosity")
-    },
+    **{name: name for name in (*SAMPLING, "top_k", "verbosity")},
     "stop": r"\bstop",
     "tool_choice": "tool_choice",
     "response_format": "response_format|json_schema|output_config.format",
@@ -222,9 +220,8 @@ async def _objects(lines: AsyncIterator[bytes]) -> AsyncGenerator[Json, None]:
             continue
         event = {} if failed else {"done": True} if data == b"[DONE]" else json.loads(data)
         if failed or event.get("error") or "error" in (event.get("object"), event.get("type")):
-            raise _known_error(data.decode(errors="replace")) or WorkerError(
-                "the server failed in mid-answer"
-            )
+            known = _known_error(data.decode(errors="replace"))
+            raise known or WorkerError("the server failed in mid-answer")
         yield event
 
 

@@ -112,9 +112,8 @@ class LocalBackend:
             raise NotLocal(f"the model {self._model} is proxied to a cloud")
         if not isinstance(self._configured, OllamaBackend):
             # Through its other protocols, Ollama silently cuts a long prompt and cannot be told not to.
-            is_ollama = "version" in await self._probe(
-                "/api/version"
-            ) and "capabilities" in await self._probe("/api/show", {"model": self._model})
+            is_ollama = "version" in await self._probe("/api/version")
+            is_ollama = is_ollama and "capabilities" in await self._probe("/api/show", {"model": self._model})
             self._backend = OllamaBackend(self._root, self._profile) if is_ollama else self._configured
         self._verified = True
 

@@ -8,9 +8,7 @@ from pipeline.workers.answer import AnswerReader, total
 from pipeline.workers.endpoint import Endpoint, Json, ended_early, without_nones
 from pipeline.workers.openai import function_offer, with_one_system_message
 from pipeline.workers.protocol import Chunk, Prompt, ToolsUnsupported
-from pipeline.workers.worker import Profile
-
-_TUNING = ("top_p", "top_k", "seed", "frequency_penalty", "presence_penalty")
+from pipeline.workers.worker import SAMPLING, Profile
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class OllamaBackend:
             "num_predict": prompt.max_tokens or self.profile.max_output_tokens,
             "temperature": prompt.temperature,
             "stop": list(prompt.options.stop) or None,
-            **{name: prompt.options.tuning.get(name) for name in _TUNING},
+            **{name: prompt.options.tuning.get(name) for name in (*SAMPLING, "top_k")},
         }
         # The model never sees a schema that binds it, and a caller's prompt may not describe it.
         messages = prompt.with_schema_as_text() if prompt.options.json_format else prompt.messages

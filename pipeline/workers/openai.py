@@ -1,20 +1,17 @@
 """OpenAI's chat completions, as llama.cpp, vLLM and most vendors also speak them."""
 
 import json
-from collections import defaultdict
 from collections.abc import AsyncGenerator, Iterator
 from dataclasses import dataclass, replace
 
 import httpx
 
-from pipeline.messages import Message, Thinking, ToolCall, ToolOffer
+from pipeline.messages import Message, Text, Thinking, ToolCall, ToolOffer
 from pipeline.options import Options
 from pipeline.workers.answer import AnswerReader, total
 from pipeline.workers.endpoint import Endpoint, Json, ended_early, without_nones
 from pipeline.workers.protocol import Chunk, Prompt, Usage
-from pipeline.workers.worker import Profile
-
-_TUNING = ("top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "verbosity")
+from pipeline.workers.worker import SAMPLING, Profile
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class OpenAIBackend:
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Chunk, None]:
         reader = AnswerReader(prompt, self.profile.model, self.endpoint.quirks)
-        calls: defaultdict[object, _PartialCall] = defaultdict(_PartialCall)
+        calls: list[_PartialCall] = []
         reason, usage = None, Json()
         async with self.endpoint.events("/chat/completions", self._request(prompt)) as events:
             async for event in events:
@@ -38,7 +35,7 @@ class OpenAIBackend:
                 raise ended_early()
             rest, used = _ending(reader, reason, usage)
             # The arguments of a call that was cut at the limit are not JSON.
-            whole = [] if used.cut_short else [each for call in calls.values() for each in call.whole()]
+            whole = [] if used.cut_short else [each for call in calls for each in call.whole()]
         for chunk in (*rest, *whole, used):
             yield chunk
 
@@ -61,7 +58,7 @@ class OpenAIBackend:
             "reasoning_effort": options.tuning.get("reasoning_effort") or self.profile.reasoning_effort,
             "stop": list(options.stop) or None,
             "response_format": _response_format(prompt),
-            **{name: options.tuning.get(name) for name in _TUNING},
+            **{name: options.tuning.get(name) for name in (*SAMPLING, "top_k", "verbosity")},
         }
         if prompt.tools:
             request["tools"] = list(map(function_offer, prompt.tools))
@@ -110,6 +107,8 @@ def _tool_choice(options: Options) -> Json | str | None:
 
 
 def _messages(message: Message) -> list[Json]:
+    if len(message.parts) == 1 and type(part := message.parts[0]) is Text:
+        return [{"role": message.role, "content": part.text}]  # Nearly every message of a long history.
     if message.role == "tool":
         return [
             {"role": "tool", "content": each.text, "tool_call_id": each.call.id or each.call.name}
@@ -139,6 +138,7 @@ def _tool_call(call: ToolCall) -> Json:
 
 @dataclass
 class _PartialCall:
+    index: object
     id: str = ""
     name: str = ""
     arguments: str = ""
@@ -147,17 +147,23 @@ class _PartialCall:
     def whole(self) -> Iterator[Chunk]:
         if self.signature:
             yield Thinking("", self.signature)
-        yield ToolCall(self.name, dict(json.loads(self.arguments or "{}")), self.id)
+        yield ToolCall(self.name, dict(json.loads(self.arguments.strip() or "{}") or {}), self.id)
 
 
-def _read_delta(
-    delta: Json, reader: AnswerReader, calls: defaultdict[object, _PartialCall]
-) -> Iterator[Chunk]:
+def _call_for(piece: Json, calls: list[_PartialCall]) -> _PartialCall:
+    """Some servers give every call the same index, or none. A name with another id then begins the next."""
+    index, id = piece.get("index"), piece.get("id")
+    call = next((each for each in reversed(calls) if index in (None, each.index)), None)
+    if call is None or (call.name and id and id != call.id and (piece.get("function") or {}).get("name")):
+        calls.append(call := _PartialCall(index))
+    return call
+
+
+def _read_delta(delta: Json, reader: AnswerReader, calls: list[_PartialCall]) -> Iterator[Chunk]:
     if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
         yield reader.unsigned_thinking(str(reasoning))
     for piece in delta.get("tool_calls") or ():
-        # Gemini sends each call whole, with an id and no index.
-        call = calls[piece.get("index", piece.get("id") or next(reversed(calls), 0))]
+        call = _call_for(piece, calls)
         function, google = piece.get("function") or {}, (piece.get("extra_content") or {}).get("google") or {}
         call.id = piece.get("id") or call.id
         call.name = function.get("name") or call.name

@@ -25,7 +25,6 @@ class Roster:
         self.workers: list[Worker] = []
         self.notices: list[str] = []
         """What the operator should know, though Sluice can run."""
-        self.english_only = False
         self._settings = settings
         self._servers = servers
         self._stack = stack
@@ -62,8 +61,7 @@ class Roster:
     async def _add_embedded(self) -> None:
         backend = await (await self._embedded_runtime()).backend()
         self.workers.insert(0, Worker(backend.profile, (backend,)))
-        self.english_only = backend.source.english_only
-        if self.english_only:
+        if backend.source.english_only:
             self.notices.append(
                 f"The local model {backend.source.title} is English only. "
                 f'For Chinese, set model = "{DEFAULT.name}" under [embedded].'

@@ -45,10 +45,8 @@ class Servers:
         return tuple(LocalBackend(adapter(endpoint, profile), endpoint, profile) for endpoint in endpoints)
 
     def _endpoint(self, worker: WorkerSettings, name: str, url: str) -> Endpoint:
-        client, key = (
-            self.local_client if worker.zone == "local" else self.cloud_client,
-            api_key(name, worker),
-        )
+        client = self.local_client if worker.zone == "local" else self.cloud_client
+        key = api_key(name, worker)
         if worker.kind != "openai":
             url = url.removesuffix("/v1")
         if worker.kind == "anthropic":
@@ -65,9 +63,8 @@ class Servers:
         listed = [each for each in (await endpoint.fetch(path)).get("data") or () if isinstance(each, dict)]
         names = [str(each.get("id")) for each in listed]
         # llama.cpp answers with its one model, whatever name is asked for.
-        if short_name(model) in map(short_name, names) or [each.get("owned_by") for each in listed] == [
-            "llamacpp"
-        ]:
+        is_llama_cpp = [each.get("owned_by") for each in listed] == ["llamacpp"]
+        if is_llama_cpp or short_name(model) in map(short_name, names):
             return []
         with suppress(WorkerError):  # An alias, or a model beyond the list's first page.
             if "id" in await endpoint.fetch(f"{path}/{model}"):

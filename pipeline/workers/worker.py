@@ -1,5 +1,6 @@
-"""A configured worker, with every default filled in."""
+"""A configured worker, with every default filled in, and which of a caller's options it can honour."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -8,11 +9,20 @@ import httpx
 from config.environment import secret
 from config.section import ConfigError
 from config.workers import WorkerSettings, Zone
+from pipeline.messages import Message, ToolOffer
+from pipeline.options import Options
 from pipeline.workers.cloud import CloudBackend
 from pipeline.workers.protocol import Backend
 
 # For input and output. They are a large model's, so that a limit on spending errs towards stopping early.
 ASSUMED_PRICES = (5, 25)
+SAMPLING = ("top_p", "seed", "frequency_penalty", "presence_penalty")
+_TUNING: dict[str, tuple[str, ...]] = {
+    "openai": (*SAMPLING, "reasoning_effort", "verbosity"),
+    "ollama": (*SAMPLING, "top_k", "reasoning_effort", "thinking"),
+    "anthropic": ("top_p", "top_k", "reasoning_effort", "thinking", "context_management"),
+}
+_SELF_HOSTED_TUNING = ("top_k", "thinking")
 
 
 @dataclass(frozen=True)
@@ -104,3 +114,23 @@ def api_key(name: str, worker: WorkerSettings) -> str | None:
     if not (key.isascii() and key.isprintable()):
         raise ConfigError(f"{worker.api_key_env} holds characters that no key has. Paste the key again.")
     return key
+
+
+def missing_ability(
+    profile: Profile, tools: Sequence[ToolOffer], messages: Sequence[Message], options: Options
+) -> str | None:
+    """The field for whose sake this worker must not be asked."""
+    if profile.kind != "cli":
+        return None
+    if tools or any(message.tool_calls or message.tool_results for message in messages):
+        return "tools"
+    return "stop" if options.stop else None
+
+
+def missing_tuning(profile: Profile, options: Options) -> list[str]:
+    """The settings that this worker would answer without."""
+    known = _TUNING.get(profile.kind, ())
+    if (profile.kind, profile.zone) == ("openai", "local"):
+        known += _SELF_HOSTED_TUNING
+    missing = [name for name in options.tuning if name not in known]
+    return [name for name in missing if name != "thinking" or options.wants_reasoning]

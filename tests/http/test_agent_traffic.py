@@ -389,3 +389,67 @@ async def test_the_answer_to_what_the_final_scan_blocked_stays_local(front, clou
     assert (await client.ask("Who are they?")).raw.sluice["local_because"] == "final_scan"
     client.system = None
     assert ((await client.ask("Shorter")).raw.sluice["level"], cloud.requests) == ("A", [])
+
+
+LONG_ANSWER = "Put the tall ones at the back, and water them all in the evening."
+
+
+async def set_switch(front, switch: str) -> None:
+    await front.sluice.store.policy.set_switch("http", switch, by="admin")
+
+
+@pytest.mark.parametrize("protocol", CLIENTS)
+@pytest.mark.parametrize("closed", ["off", "c_only"])
+async def test_a_turn_typed_behind_a_closed_switch_never_leaves(serve, cloud, local, protocol, closed):
+    front, cloud.reply, local.reply = await serve(), "OK", "OK"
+    old = CLIENTS[protocol](front.url, KEY, system="It is Monday")
+    await set_switch(front, closed)
+    await old.ask("jonas grows tomatoes")
+    await set_switch(front, "on")
+    new = CLIENTS[protocol](front.url, KEY)
+    assert [(await new.ask(text)).raw.model for text in ("Explain TCP", "And UDP?")] == ["vendor"] * 2
+    old.url, old.system = (await serve()).url, "It is Tuesday"
+    about = (await old.ask("Go on")).raw.sluice
+    assert (about["zone"], "new conversation" in about["notices"][0]) == ("local", True)
+    assert "tomatoes" not in cloud.seen
+
+
+async def test_a_closed_turn_is_known_however_the_client_changes_it(front, cloud, local):
+    async def zone(*texts: str) -> str:
+        roles = {"Q": "user", "A": "assistant"}
+        messages = [{"role": roles[text[0]], "content": text[2:]} for text in texts]
+        response = await front.api.post("/v1/chat/completions", json={"messages": messages})
+        return response.json()["sluice"]["zone"]
+
+    await front.sluice.store.policy.set_company_stop(True, by="admin")
+    local.queue = [LONG_ANSWER, "OK", "Its height."]
+    for question in ("Q Plan my tomatoes", "Q Hello"):
+        await zone(question)
+    await front.sluice.store.policy.set_company_stop(False, by="admin")
+    assert await zone("Q Plan my tomatoes", f"A {LONG_ANSWER}", "Q Why the back?") == "local"
+    for history in (
+        ["Q Plan my tomatoes", "A Put the tall"],
+        ["Q Plan my tomatoes"],
+        ["Q Plan my beds", f"A {LONG_ANSWER}"],
+        [f"A {LONG_ANSWER}"],
+        ["Q Why the back?", "A Its height."],
+    ):
+        assert await zone(*history, "Q Go on, please") == "local", history
+    assert cloud.requests == []
+    assert await zone("Q Is TCP reliable?", "A OK", "Q Why?") == "cloud"
+    assert await zone("Q Hello") == await zone("Q Hello", "A cloud answer", "Q Why?") == "cloud"
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+async def test_json_in_a_result_is_read_through_its_escapes_and_a_copy_keeps_its_values(front, cloud, indent):
+    rows = {"customer": "宏達幫浦", "note": "Call\nAcme Pumps or\t王小明", "env": ENV}
+    client = ChatClient(front.url, await add_key(front, switch="mask"), tools=TOOLS)
+    cloud.queue = [
+        Reply(tool_calls=[READ]),
+        lambda body: Reply(tool_calls=[ToolCall("write_file", {"text": result_in(body)}, "c2")]),
+    ]
+    await client.ask("Copy the notes")
+    (call,) = (await client.give({READ.id: json.dumps(rows, indent=indent)})).calls
+    sent = str(json.loads(result_in(cloud.requests[1])))
+    assert not any(each in sent for each in ("宏達", "Acme", "王小明", SECRET))
+    assert json.loads(call.arguments["text"]) == rows

@@ -2,17 +2,26 @@
 
 import json
 import sys
+from types import SimpleNamespace
 
 import anthropic
+import httpx
 import openai
 import pytest
 
 from bot.http.api import conversation
+from config.workers import WorkerSettings
 from pipeline.messages import Thinking, ToolCall
+from pipeline.sluice import open_sluice
+from pipeline.workers.embedded.runtime import EmbeddedBackend
+from pipeline.workers.embedded.server import free_address
+from pipeline.workers.embedded.source import DEFAULT
+from pipeline.workers.endpoint import Endpoint
+from pipeline.workers.worker import Worker, profile_of
 from tests.fakes.model import INPUT_TOKENS, Reply
 from tests.http.clients import CLIENTS, STRING, TOOLS, ChatClient, MessagesClient, ResponsesClient
-from tests.http.gateway import placeholders
-from tests.http.running import KEY
+from tests.http.gateway import add_key, placeholders
+from tests.http.running import KEY, Fronts
 
 ANTHROPIC = {"vendor": {"kind": "anthropic"}}
 SIGNED = Thinking(
@@ -150,6 +159,14 @@ async def test_what_no_worker_can_do_is_refused_by_name(serve, local):
         with pytest.raises(openai.BadRequestError) as refusal:
             await ChatClient(front.url, KEY, tools=tools).ask("Explain TCP", **fields)
         assert (refusal.value.code, refusal.value.param) == ("unsupported_parameter", name)
+
+
+async def test_a_worker_without_tools_does_not_hide_that_the_prompt_is_too_long(serve):
+    agent = {"kind": "cli", "zone": "local", "command": [sys.executable, "-c", "print(1)"], "sandbox": False}
+    front = await serve(workers={"vendor": None, "agent": agent})
+    with pytest.raises(openai.BadRequestError) as refusal:
+        await ChatClient(front.url, KEY, tools=TOOLS).ask("word " * 5500)
+    assert refusal.value.code == "context_length_exceeded"
 
 
 async def test_one_callers_bad_requests_do_not_take_a_worker_out_of_service(front, cloud, local):
@@ -339,3 +356,66 @@ async def test_an_empty_answer_passes_only_after_a_tools_result(front, cloud):
     await client.ask("Read a.txt")
     said = await client.give({READ.id: "done"})
     assert (said.raw.model, said.raw.content, said.ending) == ("vendor", [], "end_turn")
+
+
+async def test_a_billing_line_that_changes_with_each_request_goes_nowhere(serve, cloud):
+    client = MessagesClient((await serve(workers=ANTHROPIC)).url, KEY)
+    for hash in ("97bd6", "24c2d"):
+        line = f"x-anthropic-billing-header: cc_version=2.1.117.48f; cc_entrypoint=sdk-cli; cch={hash};"
+        client.system = [{"type": "text", "text": text} for text in (line, "Be brief.")]
+        await client.ask("Explain TCP")
+    first, second = (each["system"] for each in cloud.requests)
+    assert (first, first.endswith("Be brief."), "cc_" in first) == (second, True, False)
+
+
+async def test_what_clients_add_to_their_history_is_accepted(front, cloud):
+    hello = {"role": "user", "content": "Hello"}
+    noted = {"internal_chat_message_metadata_passthrough": {"turn_id": "jonas"}}
+    added = {"reasoning": "jonas greets", "provider_specific_fields": {"refusal": None}}
+    for client in (
+        ResponsesClient(front.url, KEY, history=[hello | noted]),
+        ChatClient(front.url, KEY, history=[hello, {"role": "assistant", "content": "Hi", **added}, hello]),
+        ChatClient(front.url, KEY, system="Explain TCP"),
+    ):
+        assert (await client.send()).text == "cloud answer"
+    assert cloud.requests[-1]["messages"][-1] == {"role": "user", "content": "Explain TCP"}
+    assert "jonas" not in cloud.seen
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_code_keeps_the_indentation_of_its_first_line(front, cloud, stream):
+    cloud.queue = [["\n  ", "  if x:\n", "        go()"], " Hello", "<think>hm</think>\n\n\tgo()"]
+    texts = [(await ChatClient(front.url, KEY, stream).ask("Rewrite it")).text for _ in range(3)]
+    assert texts == ["    if x:\n        go()", "Hello", "\tgo()"]
+
+
+@pytest.mark.parametrize("place", [{}, {"index": 0}])
+async def test_parallel_calls_with_one_index_or_none_stay_apart(front, cloud, place):
+    pieces = [
+        {"id": "a", "function": {"name": "read_file", "arguments": '{"path": '}},
+        {"function": {"arguments": '"a"}'}},
+        {"id": "b", "function": {"name": "write_file", "arguments": "null"}},
+    ]
+    choices = [*({"delta": {"tool_calls": [each | place]}} for each in pieces), {"finish_reason": "stop"}]
+    cloud.reply = Reply(raw=[f"data: {json.dumps({'choices': [each]})}\n\n" for each in choices])
+    said = await ChatClient(front.url, KEY, tools=TOOLS).ask("Do both")
+    assert said.calls == [ToolCall("read_file", {"path": "a"}, "a"), ToolCall("write_file", {}, "b")]
+
+
+async def test_the_embedded_model_answers_without_the_thinking_that_it_lacks(make_settings, local, judge):
+    local.reply = lambda body: Reply('"small" does not support thinking', 400) if body["think"] else "Hello"
+    profile = profile_of("embedded", WorkerSettings(kind="ollama", zone="local", model="small"))
+    async with httpx.AsyncClient(verify=False, trust_env=False) as http:
+
+        async def endpoint():
+            return Endpoint(http, local.url)
+
+        worker = Worker(
+            profile, (EmbeddedBackend(SimpleNamespace(endpoint=endpoint), DEFAULT, profile, "x"),)
+        )
+        settings = make_settings(http={"listen": free_address()})
+        async with open_sluice(settings, judge, [worker]) as sluice, Fronts(None) as fronts:
+            front = await fronts.serve(sluice)
+            client = MessagesClient(front.url, await add_key(front))
+            said = await client.ask("We plan layoffs", thinking={"type": "adaptive"})
+    assert (said.text, said.raw.sluice["ignored"]) == ("Hello", ["thinking"])

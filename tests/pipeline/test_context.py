@@ -51,6 +51,8 @@ async def test_a_message_that_leans_on_a_private_turn_is_as_private(chat, cloud)
     [
         ("write a reminder to Acme Pumps", "make that reminder firmer"),
         ("寫催款函給宏達幫浦", "催款函再強硬一點"),
+        ("answer Acme Pumps", "the earlier one, make it polite"),
+        ("回覆宏達幫浦", "剛才那封再正式一點"),
     ],
 )
 async def test_a_message_can_reach_back_past_an_unrelated_turn(chat, first, again):
@@ -119,6 +121,13 @@ async def test_an_edit_takes_the_place_of_the_last_message(chat, cloud):
     typo = await chat.ask("Acme Pumps asks about UPD")
     assert (await chat.ask("explain IP", replaces=first.trace.id)).refusal == "not_last_message"
     assert (await chat.ask("explain UDP", replaces=typo.trace.id)).notices == ()
+    assert sent(cloud) == ["explain TCP", "cloud answer", "explain UDP"]
+
+
+async def test_an_edit_that_is_refused_leaves_the_message_standing(chat, cloud):
+    first = await chat.ask("explain TCP")
+    assert (await chat.ask("x" * 300_000, replaces=first.trace.id)).refusal == "too_long"
+    await chat.ask("explain UDP")
     assert sent(cloud) == ["explain TCP", "cloud answer", "explain UDP"]
 
 

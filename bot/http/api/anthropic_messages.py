@@ -10,7 +10,6 @@ from starlette.responses import JSONResponse, Response
 
 from bot.http.api.asked import (
     EFFORTS,
-    MOST_MESSAGES,
     MOST_STOP_SEQUENCES,
     MOST_TOKENS,
     MOST_TOOLS,
@@ -19,15 +18,13 @@ from bot.http.api.asked import (
     marked,
 )
 from bot.http.api.callers import Caller
-from bot.http.api.fields import Fields
+from bot.http.api.fields import Fields, read_json
 from bot.http.api.models import AUTO
-from bot.http.api.parsing import read_json
 from bot.http.api.replies import Json, about, arguments_of, event, tokens_of
 from bot.http.errors import HttpError
 from config.settings import Settings
 from pipeline.events import Answer
 from pipeline.messages import (
-    CacheMark,
     File,
     Message,
     Part,
@@ -55,6 +52,8 @@ _HEADERS = {
     "anthropic-beta": re.compile(rf"{_BETA}(?:,{_BETA}){{0,49}}"),
 }
 _CLEARING = re.compile(r"clear_(?:thinking|tool_uses)_\d{8}")
+# Claude Code begins its system prompt with a hash of each request, after which nothing could be cached.
+_BILLING_LINE = re.compile(r"\Ax-anthropic-billing-header:(?: *\w+=[\w.-]*;)*\s*")
 # A file's text is known only once it has been read.
 _TOKENS_A_FILE = 1000
 
@@ -67,11 +66,8 @@ def read_messages(body: Fields, headers: Mapping[str, str]) -> Asked:
     asked.tune(thinking=_thinking_setting(body), context_management=_context_management(body))
     _read_tools(body, asked)
     _read_output(body, asked)
-    asked.say("system", _content(body, "system", "system", asked))
-    for message in body.objects("messages", MOST_MESSAGES):
-        role = message.word("role", ("user", "assistant", "system"))
-        asked.say(role, _content(message, "content", role, asked))
-        message.done()
+    asked.say("system", list(map(_without_billing_line, _content(body, "system", "system", asked))))
+    asked.read_history(body, "messages", _read_message)
     body.done(dropped=("metadata", "service_tier", "speed"))
     asked.require_a_question(body, "messages")
     return asked
@@ -100,8 +96,8 @@ def _thinking_setting(body: Fields) -> Json | None:
     setting: Json = {"type": thinking.word("type", ("enabled", "adaptive", "between_tools", "disabled"))}
     if budget := thinking.integer("budget_tokens", 1, MOST_TOKENS):
         setting["budget_tokens"] = budget
-    if thinking.holds("display", str):
-        setting["display"] = thinking.word("display", ("summarized", "omitted", "updates"))
+    if display := thinking.optional_word("display", ("summarized", "omitted", "updates")):
+        setting["display"] = display
     thinking.done()
     return setting
 
@@ -117,9 +113,8 @@ def _context_management(body: Fields) -> Json | None:
             edit["keep"] = given.word("keep", ("all",))
         for name in ("keep", "trigger", "clear_at_least"):
             if amount := given.object(name):
-                edit[name] = {
-                    "type": amount.word("type", ("all", "thinking_turns", "tool_uses", "input_tokens"))
-                }
+                units = ("all", "thinking_turns", "tool_uses", "input_tokens")
+                edit[name] = {"type": amount.word("type", units)}
                 if (value := amount.integer("value", 0, MOST_TOKENS)) is not None:
                     edit[name]["value"] = value
         if given.holds("clear_tool_inputs", bool):
@@ -150,13 +145,23 @@ def _read_tools(body: Fields, asked: Asked) -> None:
 
 def _read_output(body: Fields, asked: Asked) -> None:
     output = body.object("output_config")
-    asked.tune(reasoning_effort=output.word("effort", EFFORTS) if output.holds("effort", str) else None)
+    asked.tune(reasoning_effort=output.optional_word("effort", EFFORTS))
     if format := output.object("format") or body.object("output_format"):
         format.word("type", ("json_schema",))
         asked.schema = format.require("schema", dict)
         asked.set(json_format="strict")
         format.done()
     output.done()
+
+
+def _without_billing_line(part: Part) -> Part:
+    return Text(_BILLING_LINE.sub("", part.text)) if isinstance(part, Text) else part
+
+
+def _read_message(message: Fields, asked: Asked) -> None:
+    role = message.word("role", ("user", "assistant", "system"))
+    asked.say(role, _content(message, "content", role, asked))
+    message.done()
 
 
 def _content(holder: Fields, name: str, role: str, asked: Asked) -> list[Part]:
@@ -166,19 +171,12 @@ def _content(holder: Fields, name: str, role: str, asked: Asked) -> list[Part]:
     parts: list[Part] = []
     for block in holder.objects(name):
         if (kind := block.kind(_BLOCKS[role])) == "tool_result":
-            asked.say("tool", marked(block, *_result(block, asked)))
+            given, failed = _content(block, "content", "tool", asked), block.take("is_error", bool, False)
+            asked.say("tool", marked(block, *asked.result(block, "tool_use_id", given, failed=failed)))
         else:
             parts += marked(block, _part(block, kind, asked))
         block.done(dropped=("caller", "parsed_output"), idle={"citations": ({"enabled": False},)})
     return parts
-
-
-def _result(block: Fields, asked: Asked) -> list[Part]:
-    parts = _content(block, "content", "tool", asked)
-    text = "\n".join(part.text for part in parts if isinstance(part, Text))
-    result = asked.result(block, "tool_use_id", text, failed=block.take("is_error", bool, False))
-    files = [part for part in parts if isinstance(part, File | Upload)]
-    return [result, *files, *[part for part in parts if isinstance(part, CacheMark)][-1:]]
 
 
 def _part(block: Fields, kind: str, asked: Asked) -> Part:
@@ -188,9 +186,8 @@ def _part(block: Fields, kind: str, asked: Asked) -> Part:
         case "tool_reference":
             return Text(f"The tool {block.require('tool_name', str)} is available.")
         case "tool_use":
-            return asked.call(
-                block.require("id", str), block.require("name", str), block.take("input", dict, {})
-            )
+            arguments = block.take("input", dict, {})
+            return asked.call(block.require("id", str), block.require("name", str), arguments)
         case "thinking":
             return Thinking(block.take("thinking", str, ""), block.take("signature", str, ""))
         case "redacted_thinking":
@@ -294,10 +291,8 @@ def _tool_use(call: ToolCall) -> Json:
 
 def _ending(answer: Answer) -> Json:
     reason = "tool_use" if answer.tool_calls else "stop_sequence" if answer.stop_sequence else "end_turn"
-    return {
-        "stop_reason": "max_tokens" if answer.cut_short else reason,
-        "stop_sequence": answer.stop_sequence,
-    }
+    reason = "max_tokens" if answer.cut_short else reason
+    return {"stop_reason": reason, "stop_sequence": answer.stop_sequence}
 
 
 def _usage(answer: Answer) -> Json:

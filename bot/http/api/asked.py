@@ -1,23 +1,23 @@
 """What a request asks for, whichever protocol it came in, and the fields that the protocols share."""
 
-import binascii
 import re
 from base64 import b64decode
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 from pydantic_core import from_json
 
 from bot.http.api.fields import Fields
 from bot.http.api.models import AUTO
-from pipeline.messages import CacheMark, Message, Part, ToolCall, ToolOffer, ToolResult, Upload
+from pipeline.messages import CacheMark, Message, Part, Text, ToolCall, ToolOffer, ToolResult, Upload
 from pipeline.options import NO_OPTIONS, Options
 
-MOST_MESSAGES = 10_000
 MOST_TOOLS = 1000
 MOST_STOP_SEQUENCES = 16
 MOST_TOKENS = 10_000_000
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+VERBOSITIES = ("low", "medium", "high")
 # They name the caller or steer the vendor's storage and billing.
 OPENAI_DROPPED = frozenset({
     "user", "safety_identifier", "metadata", "client_metadata", "store", "service_tier",
@@ -25,6 +25,7 @@ OPENAI_DROPPED = frozenset({
 })  # fmt: skip
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_.:-]{1,128}")
 _DATA_URL = re.compile(r"data:([\w.+/-]{1,100})(?:;[\w=-]{1,40}){0,3};base64,")
+_MOST_MESSAGES = 10_000
 _MOST_UPLOADS = 100
 
 
@@ -55,12 +56,18 @@ class Asked:
         self.options = replace(self.options, **options)
 
     def tune(self, **settings: object) -> None:
-        self.set(
-            tuning={
-                **self.options.tuning,
-                **{name: each for name, each in settings.items() if each is not None},
-            }
-        )
+        given = {name: each for name, each in settings.items() if each is not None}
+        self.set(tuning={**self.options.tuning, **given})
+
+    def read_history(self, body: Fields, name: str, read_item: Callable[[Fields, Self], None]) -> None:
+        """Most of a long history is plain turns that alternate, which every protocol writes the same way."""
+        for place, given in enumerate(body.values(name, _MOST_MESSAGES)):
+            role = "assistant" if self.messages and self.messages[-1].role == "user" else "user"
+            is_plain = type(given) is dict and len(given) == 2 and type(given.get("content")) is str
+            if is_plain and given.get("role") == role:
+                self.messages.append(Message(given["role"], given["content"]))
+            else:
+                read_item(Fields(given, f"{name}[{place}]"), self)
 
     def say(self, role: Any, parts: list[Part], *, joining: bool = False) -> None:
         """With `joining`, they go on with the last message if it has that role."""
@@ -71,23 +78,23 @@ class Asked:
 
     def offer(self, fields: Fields, tool: ToolOffer) -> None:
         if not _TOOL_NAME.fullmatch(tool.name):
-            raise fields.invalid(
-                "name", "it must be up to 128 ASCII letters, digits, hyphens and underscores"
-            )
+            raise fields.invalid("name", "it must be up to 128 ASCII letters, digits, - and _")
         if len(self.tools) >= MOST_TOOLS:
             raise fields.invalid("name", f"there may be at most {MOST_TOOLS:,} tools")
-        self.tools[tool.name] = replace(
-            tool, parameters=tool.parameters or {"type": "object", "properties": {}}
-        )
+        parameters = tool.parameters or {"type": "object", "properties": {}}
+        self.tools[tool.name] = replace(tool, parameters=parameters)
 
     def call(self, id: str, name: str, arguments: dict[str, Any]) -> ToolCall:
         self._tool_of_call[id] = name
         return ToolCall(name, arguments, id)
 
-    def result(self, fields: Fields, id_field: str, text: str, *, failed: bool = False) -> ToolResult:
+    def result(self, fields: Fields, id_field: str, parts: list[Part], *, failed: bool = False) -> list[Part]:
+        """The texts become one result, which the files and cache marks follow."""
         if (name := self._tool_of_call.get(id := fields.require(id_field, str))) is None:
             raise fields.invalid(id_field, "no earlier tool call has this id")
-        return ToolResult(ToolCall(name, {}, id), text, failed)
+        text = "\n".join(part.text for part in parts if isinstance(part, Text))
+        others = (part for part in parts if not isinstance(part, Text))
+        return [ToolResult(ToolCall(name, {}, id), text, failed), *others]
 
     def upload(
         self, fields: Fields, name: str, file_name: str | None, encoded: str, media_type: str = ""
@@ -97,10 +104,8 @@ class Asked:
             media_type, encoded = header[1], encoded[header.end() :]
         try:
             data = b64decode("".join(encoded.split()), validate=True)
-        except (binascii.Error, ValueError):
-            raise fields.unsupported(
-                name, "Sluice fetches nothing. Send the file itself, in Base64"
-            ) from None
+        except ValueError:
+            raise fields.unsupported(name, "Sluice fetches nothing. Send the file, in Base64") from None
         self._uploads += 1
         if self._uploads > _MOST_UPLOADS:
             raise fields.invalid(name, f"a request may hold at most {_MOST_UPLOADS} files and pictures")
@@ -113,6 +118,14 @@ class Asked:
             raise body.invalid("tool_choice", "it asks for a tool that is not on offer")
         if self.tools:
             self.set(tool_choice=word, required_tool=tool)
+
+    def read_openai_tool_choice(self, body: Fields, name_in: Callable[[Fields], str]) -> None:
+        if body.holds("tool_choice", dict):
+            self.read_tool_choice(body, "required", name_in(body.object("tool_choice")))
+        else:
+            self.read_tool_choice(body, body.word("tool_choice", ("auto", "none", "required"), "auto"), None)
+        if body.take("parallel_tool_calls", bool) is False and self.tools:
+            self.set(parallel_tool_calls=False)
 
     def read_format(self, format: Fields, described: Fields) -> None:
         """OpenAI's. `described` holds the schema's fields, which only Chat Completions nests."""
@@ -130,11 +143,12 @@ class Asked:
         described.done()
 
     def require_a_question(self, body: Fields, name: str) -> None:
+        if self.messages and all(each.role == "system" for each in self.messages):
+            # OpenAI answers a system prompt alone, which other servers refuse.
+            self.messages[-1] = Message("user", self.messages[-1].parts)
         last = next((each for each in reversed(self.messages) if each.role != "system"), None)
-        is_blank = (
-            last and not last.content.strip() and not any(isinstance(part, Upload) for part in last.parts)
-        )
-        if not last or last.role == "assistant" or (last.role == "user" and is_blank):
+        has_content = last and (last.content.strip() or Upload in map(type, last.parts))
+        if not last or not (last.role == "tool" or (last.role == "user" and has_content)):
             raise body.invalid(name, "the last turn must be the user's, with text, or a tool's result")
 
 
@@ -142,7 +156,7 @@ def cache_mark(fields: Fields) -> CacheMark | None:
     if not fields.holds("cache_control", dict) or not (control := fields.object("cache_control")):
         return None
     control.word("type", ("ephemeral",), "ephemeral")
-    ttl = control.word("ttl", ("5m", "1h")) if control.holds("ttl", str) else None
+    ttl = control.optional_word("ttl", ("5m", "1h"))
     control.done(dropped=("scope",))
     return CacheMark(ttl)
 

@@ -57,12 +57,10 @@ class Callers:
             if key := await self._keys.find(given):
                 return Caller(key.chat, key.limits.per_minute or self._per_minute, key.limits.has_budget)
         if self._shared_key is None and not await self._keys.all():
-            raise _refused(
-                "no_api_key", "The API is closed. Set SLUICE_API_KEY, or run `sluice keys add NAME`."
-            )
-        raise _refused(
-            "invalid_api_key", "Send a key of Sluice's as `Authorization: Bearer KEY` or `x-api-key`."
-        )
+            code, hint = "no_api_key", "The API is closed. Set SLUICE_API_KEY, or run `sluice keys add NAME`."
+        else:
+            code, hint = "invalid_api_key", "Send a Sluice key as `Authorization: Bearer KEY` or `x-api-key`."
+        raise HttpError(401, code, hint, headers={"WWW-Authenticate": "Bearer"})
 
     def _count(self, chat: str, per_minute: int) -> None:
         times, now = self._requests[chat], time.monotonic()
@@ -78,7 +76,3 @@ class Callers:
 def _same(given: bytes, key: bytes) -> bool:
     """Compares digests, so that the time taken does not tell the key's length either."""
     return hmac.compare_digest(sha256(given).digest(), sha256(key).digest())
-
-
-def _refused(code: str, message: str) -> HttpError:
-    return HttpError(401, code, message, headers={"WWW-Authenticate": "Bearer"})

@@ -6,11 +6,11 @@ from itertools import groupby
 
 from bot.http.api.asked import (
     EFFORTS,
-    MOST_MESSAGES,
     MOST_STOP_SEQUENCES,
     MOST_TOKENS,
     MOST_TOOLS,
     OPENAI_DROPPED,
+    VERBOSITIES,
     Asked,
     arguments_in,
     cache_mark,
@@ -27,8 +27,11 @@ from pipeline.request import Request
 
 _ROLES = ("user", "assistant", "tool", "system", "developer")
 _IDLE_VALUES = {"n": (1,), "logprobs": (False,), "top_logprobs": (0,), "modalities": (["text"],)}
-# What the vendor's client adds to a message that it has parsed.
-_DROPPED_FROM_MESSAGES = ("parsed", "parsed_arguments", "index", "annotations", "prompt_cache_breakpoint")
+# What a client library adds to a message that it has parsed.
+_DROPPED_FROM_MESSAGES = frozenset({
+    "parsed", "parsed_arguments", "index", "annotations", "prompt_cache_breakpoint",
+    "provider_specific_fields",
+})  # fmt: skip
 
 
 @dataclass(repr=False)
@@ -48,7 +51,7 @@ def read_chat(body: Fields, _: Mapping[str, str]) -> ChatAsked:
         asked.offer(function, replace(offer, cache=cache_mark(tool)))
         function.done()
         tool.done()
-    _read_tool_choice(body, asked)
+    asked.read_openai_tool_choice(body, _chosen_tool)
     format = body.object("response_format")
     asked.read_format(format, format.object("json_schema"))
     asked.set(stop=body.strings("stop", MOST_STOP_SEQUENCES))
@@ -56,59 +59,48 @@ def read_chat(body: Fields, _: Mapping[str, str]) -> ChatAsked:
         seed=body.integer("seed", -(2**63)),
         frequency_penalty=body.number("frequency_penalty", -2, 2) or None,
         presence_penalty=body.number("presence_penalty", -2, 2) or None,
-        reasoning_effort=body.word("reasoning_effort", EFFORTS)
-        if body.holds("reasoning_effort", str)
-        else None,
-        verbosity=body.word("verbosity", ("low", "medium", "high")) if body.holds("verbosity", str) else None,
+        reasoning_effort=body.optional_word("reasoning_effort", EFFORTS),
+        verbosity=body.optional_word("verbosity", VERBOSITIES),
     )
     streaming = body.object("stream_options")
     asked.with_usage = streaming.take("include_usage", bool, False)
     streaming.done(dropped=("include_obfuscation",))
-    for message in body.objects("messages", MOST_MESSAGES):
-        _read_message(message, asked)
+    asked.read_history(body, "messages", _read_message)
     body.done(OPENAI_DROPPED, _IDLE_VALUES)
     asked.require_a_question(body, "messages")
     return asked
 
 
-def _read_tool_choice(body: Fields, asked: Asked) -> None:
-    if body.holds("tool_choice", dict):
-        choice = body.object("tool_choice")
-        choice.kind(("function",))
-        asked.read_tool_choice(body, "required", choice.object("function").require("name", str))
-    else:
-        asked.read_tool_choice(body, body.word("tool_choice", ("auto", "none", "required"), "auto"), None)
-    if body.take("parallel_tool_calls", bool) is False and asked.tools:
-        asked.set(parallel_tool_calls=False)
+def _chosen_tool(choice: Fields) -> str:
+    choice.kind(("function",))
+    return choice.object("function").require("name", str)
 
 
 def _read_message(message: Fields, asked: Asked) -> None:
     role, name, parts = message.word("role", _ROLES), message.take("name", str), _content(message, asked)
     if role == "tool":
-        text = "\n".join(part.text for part in parts if isinstance(part, Text))
-        parts = [
-            asked.result(message, "tool_call_id", text),
-            *(each for each in parts if not isinstance(each, Text)),
-        ]
+        parts = asked.result(message, "tool_call_id", parts)
     elif name and parts:
         parts.insert(0, Text(f"{name}:"))
-    if role == "assistant" and message:
-        if reasoning := message.take("reasoning_content", str):
+    if role == "assistant":
+        # Some clients send it under both names.
+        if reasoning := message.take("reasoning_content", str, message.take("reasoning", str, "")):
             parts.insert(0, Thinking(reasoning))
         if refusal := message.take("refusal", str):
             parts.append(Text(refusal))
-        for call in message.objects("tool_calls"):
-            call.kind(("function",), "function")
-            function = call.object("function")
-            parts.append(
-                asked.call(call.require("id", str), function.require("name", str), arguments_in(function))
-            )
-            function.done(_DROPPED_FROM_MESSAGES)
-            call.done(_DROPPED_FROM_MESSAGES)
-    if message:
-        parts = marked(message, *parts)
-        message.done(_DROPPED_FROM_MESSAGES)
+        parts += [_call_in(call, asked) for call in message.objects("tool_calls")]
+    parts = marked(message, *parts)
+    message.done(_DROPPED_FROM_MESSAGES)
     asked.say("system" if role == "developer" else role, parts or [Text("")])
+
+
+def _call_in(call: Fields, asked: Asked) -> ToolCall:
+    call.kind(("function",), "function")
+    function = call.object("function")
+    made = asked.call(call.require("id", str), function.require("name", str), arguments_in(function))
+    function.done(_DROPPED_FROM_MESSAGES)
+    call.done(_DROPPED_FROM_MESSAGES)
+    return made
 
 
 def _content(message: Fields, asked: Asked) -> list[Part]:
@@ -120,11 +112,10 @@ def _content(message: Fields, asked: Asked) -> list[Part]:
         match kind := block.kind(("text", "refusal", "image_url", "file")):
             case "text" | "refusal":
                 part = Text(block.take(kind, str, ""))
+            case "image_url" if block.holds("image_url", str):
+                part = asked.upload(block, "image_url", None, block.require("image_url", str))
             case "image_url":
-                url = block if block.holds("image_url", str) else block.object("image_url")
-                part = asked.upload(
-                    block, "image_url", None, url.require("image_url" if url is block else "url", str)
-                )
+                part = asked.upload(block, "image_url", None, block.object("image_url").require("url", str))
             case _:
                 file = block.object("file")
                 name, data = file.take("filename", str), file.take("file_data", str)
@@ -195,11 +186,8 @@ class ChatWriter:
 
 
 def _call(call: ToolCall) -> Json:
-    return {
-        "id": call.id,
-        "type": "function",
-        "function": {"name": call.name, "arguments": arguments_of(call)},
-    }
+    function = {"name": call.name, "arguments": arguments_of(call)}
+    return {"id": call.id, "type": "function", "function": function}
 
 
 def _finish_reason(answer: Answer) -> str:

@@ -6,7 +6,7 @@ from starlette.responses import JSONResponse, Response
 
 from bot.http.api.callers import Caller
 from bot.http.api.exchange import accepted, meta, while_connected
-from bot.http.api.parsing import invalid, read_json
+from bot.http.api.fields import invalid, read_json
 from bot.http.errors import HttpError
 from bot.http.incoming import language_for
 from pipeline.request import Request

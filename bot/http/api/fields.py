@@ -1,10 +1,19 @@
-"""Reads one JSON object of a request field by field. A field that nobody takes is refused by name."""
+"""Reads a JSON body field by field, and says what is wrong with it without quoting it."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any, TypeVar, overload
+import asyncio
+import codecs
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, TypeVar, cast, overload
 
-from bot.http.api.parsing import field_path
+from pydantic import ValidationError
+from pydantic_core import from_json
+from starlette.requests import Request
+
 from bot.http.errors import HttpError
+from bot.http.incoming import with_body_limit
+from bot.http.login import http_settings
+from config.settings import Settings
 
 T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
@@ -16,10 +25,19 @@ _TYPE_NAMES = {
     dict: "an object",
 }
 _LARGEST_INTEGER = 2**63 - 1
+_LONG_BODY = 500_000
+_MOST_VALUES = 200_000
+# An unknown key is the caller's text too. It is repeated only if it looks like a field's name.
+_FIELD_NAME = re.compile(r"[A-Za-z_][A-Za-z_-]{0,39}[0-9]{0,2}")
+_OWN_WORDS = {
+    "extra_forbidden": "Sluice cannot judge this field, so it is refused. Leave it out",
+    "string_pattern_mismatch": "it must not be blank",
+    "model_type": "it must be an object",
+}
 
 
 class Fields:
-    """A null, an empty list and an empty object all count as a field that was left out."""
+    """One JSON object. A null, or an empty list or object, counts as a field that was left out."""
 
     __slots__ = ("_left", "path")
 
@@ -50,11 +68,12 @@ class Fields:
 
     def word(self, name: str, words: Collection[Word], default: Word | None = None) -> Word:
         """Without a default, it is required."""
-        given = self.take(name, str, default or "")
-        for word in words:
-            if word == given:
-                return word
-        raise self.invalid(name, f"it must be one of {', '.join(words)}")
+        if (given := self.take(name, str, default or "")) not in words:
+            raise self.invalid(name, f"it must be one of {', '.join(words)}")
+        return cast(Word, given)
+
+    def optional_word(self, name: str, words: Collection[Word]) -> Word | None:
+        return self.word(name, words) if self.holds(name, str) else None
 
     def kind(self, kinds: Collection[Word], default: Word | None = None) -> Word:
         """The object's `type`. Any other than these is something that Sluice cannot judge."""
@@ -79,11 +98,15 @@ class Fields:
         """Empty if it was left out."""
         return Fields(self.take(name, dict, {}), self._path(name))
 
-    def objects(self, name: str, most: int | None = None) -> Iterator["Fields"]:
-        values, path = self.take(name, list, []), self._path(name)
+    def values(self, name: str, most: int | None = None) -> list[Any]:
+        values = self.take(name, list, [])
         if most and len(values) > most:
             raise self.invalid(name, f"it may hold at most {most:,}")
-        return (Fields(value, f"{path}[{place}]") for place, value in enumerate(values))
+        return values
+
+    def objects(self, name: str, most: int | None = None) -> Iterator["Fields"]:
+        path = self._path(name)
+        return (Fields(value, f"{path}[{place}]") for place, value in enumerate(self.values(name, most)))
 
     def strings(self, name: str, most: int) -> tuple[str, ...]:
         values = [self.require(name, str)] if self.holds(name, str) else self.take(name, list, [])
@@ -95,7 +118,7 @@ class Fields:
         """`dropped` fields change no answer, and go nowhere. `idle` lists the values that ask for nothing."""
         for name, value in self._left.items():
             if not (name in dropped or _is_empty(value) or value in (idle or {}).get(name, ())):
-                raise self.unsupported(name, "Sluice cannot judge this field, so it is refused. Leave it out")
+                raise self.unsupported(name, _OWN_WORDS["extra_forbidden"])
 
     def __bool__(self) -> bool:
         return bool(self._left)
@@ -112,3 +135,45 @@ class Fields:
 
 def _is_empty(value: object) -> bool:
     return value is None or value in ([], {})
+
+
+async def read_json(request: Request, settings: Settings) -> dict[str, object]:
+    body = await with_body_limit(request, round(http_settings(settings).body_megabytes * 1_000_000)).body()
+    return await asyncio.to_thread(_parsed, body) if len(body) > _LONG_BODY else _parsed(body)
+
+
+def _parsed(body: bytes) -> dict[str, object]:
+    if len(body) > 2 * _MOST_VALUES and _count_values(body) > _MOST_VALUES:
+        raise HttpError(413, "body_too_large", f"The body holds more than {_MOST_VALUES:,} JSON values.")
+    try:
+        # This parser stops at 200 levels of nesting, and its errors give a position and no text.
+        value = from_json(body.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+    except ValueError as error:
+        raise HttpError(400, "invalid_json", f"The body is not usable UTF-8 JSON: {error}.") from None
+    if not isinstance(value, dict):
+        raise HttpError(400, "invalid_json", "The body must be a JSON object.")
+    return value
+
+
+def _count_values(body: bytes) -> int:
+    """Counts the punctuation outside strings. Parsing a great many values would stall the event loop."""
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    structure = b"".join(unescaped.split(b'"')[::2])
+    return sum(map(structure.count, b",[{"))
+
+
+def invalid(error: ValidationError, status: int) -> HttpError:
+    """Names one field. One that is refused goes first, since it explains the rest."""
+    problems = error.errors(include_url=False, include_input=False, include_context=False)
+    problem = next((each for each in problems if each["type"] == "extra_forbidden"), problems[0])
+    field = field_path(problem["loc"])
+    code = "unsupported_parameter" if problem["type"] == "extra_forbidden" else "invalid_value"
+    return HttpError(status, code, f"{field}: {_OWN_WORDS.get(problem['type'], problem['msg'])}.", field)
+
+
+def field_path(location: Sequence[int | str]) -> str:
+    steps = (
+        f"[{step}]" if isinstance(step, int) else f".{step}" if _FIELD_NAME.fullmatch(step) else ".?"
+        for step in location
+    )
+    return "".join(steps).removeprefix(".")

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from bot.http.api.asked import (
     EFFORTS,
-    MOST_MESSAGES,
     MOST_TOKENS,
     MOST_TOOLS,
     OPENAI_DROPPED,
+    VERBOSITIES,
     Asked,
     arguments_in,
     function_in,
@@ -29,20 +29,10 @@ _ITEMS = (
 )
 _IDLE_VALUES = {"background": (False,), "top_logprobs": (0,), "truncation": ("auto", "disabled")}
 # What the vendor, or its client, adds to an item of its own.
-_DROPPED_FROM_ITEMS = (
-    *(
-        "id",
-        "status",
-        "phase",
-        "caller",
-        "created_by",
-        "annotations",
-        "logprobs",
-        "parsed",
-        "parsed_arguments",
-    ),
-    *("detail", "prompt_cache_breakpoint"),
-)
+_DROPPED_FROM_ITEMS = frozenset({
+    "id", "status", "phase", "caller", "created_by", "annotations", "logprobs", "parsed", "parsed_arguments",
+    "detail", "prompt_cache_breakpoint", "internal_chat_message_metadata_passthrough",
+})  # fmt: skip
 _FREE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
 # `encrypted_content` carries another vendor's signature, marked so that OpenAI's own is not taken for one.
 _SIGNED, _REDACTED = "sluice-signed:", "sluice-redacted:"
@@ -76,9 +66,8 @@ def read_responses(body: Fields, _: Mapping[str, str]) -> ResponsesAsked:
         asked.say("system", [Text(instructions)])
     if body.holds("input", str):
         asked.say("user", [Text(body.require("input", str))])
-    for item in body.objects("input", MOST_MESSAGES):
-        _read_item(item, asked)
-    _read_tool_choice(body, asked)
+    asked.read_history(body, "input", _read_item)
+    asked.read_openai_tool_choice(body, _chosen_tool)
     body.done((*OPENAI_DROPPED, "stream_options"), _IDLE_VALUES)
     asked.require_a_question(body, "input")
     return asked
@@ -88,8 +77,8 @@ def _read_settings(text: Fields, reasoning: Fields, asked: Asked) -> None:
     format = text.object("format")
     asked.read_format(format, format)
     asked.tune(
-        verbosity=text.word("verbosity", ("low", "medium", "high")) if text.holds("verbosity", str) else None,
-        reasoning_effort=reasoning.word("effort", EFFORTS) if reasoning.holds("effort", str) else None,
+        verbosity=text.optional_word("verbosity", VERBOSITIES),
+        reasoning_effort=reasoning.optional_word("effort", EFFORTS),
     )
     text.done()
     reasoning.done(dropped=("summary", "generate_summary", "context"), idle={"mode": ("standard",)})
@@ -124,17 +113,9 @@ def _flat_name(namespace: str | None, name: str) -> str:
     return f"{namespace.rstrip('_')}__{name}" if namespace and namespace != "functions" else name
 
 
-def _read_tool_choice(body: Fields, asked: Asked) -> None:
-    if body.holds("tool_choice", dict):
-        choice = body.object("tool_choice")
-        choice.kind(("function", "custom"))
-        asked.read_tool_choice(
-            body, "required", _flat_name(choice.take("namespace", str), choice.require("name", str))
-        )
-    else:
-        asked.read_tool_choice(body, body.word("tool_choice", ("auto", "none", "required"), "auto"), None)
-    if body.take("parallel_tool_calls", bool) is False and asked.tools:
-        asked.set(parallel_tool_calls=False)
+def _chosen_tool(choice: Fields) -> str:
+    choice.kind(("function", "custom"))
+    return _flat_name(choice.take("namespace", str), choice.require("name", str))
 
 
 def _read_item(item: Fields, asked: ResponsesAsked) -> None:
@@ -145,23 +126,16 @@ def _read_item(item: Fields, asked: ResponsesAsked) -> None:
             asked.say("system" if role == "developer" else role, parts, joining=role == "assistant")
         case "function_call" | "custom_tool_call":
             name = _flat_name(item.take("namespace", str), item.require("name", str))
-            arguments = (
-                arguments_in(item) if kind == "function_call" else {"input": item.take("input", str, "")}
-            )
-            asked.say("assistant", [asked.call(item.require("call_id", str), name, arguments)], joining=True)
+            given = arguments_in(item) if kind == "function_call" else {"input": item.take("input", str, "")}
+            asked.say("assistant", [asked.call(item.require("call_id", str), name, given)], joining=True)
         case "reasoning":
             asked.say("assistant", [_thinking_in(item)], joining=True)
         case "additional_tools":
             item.take("role", str)
             _read_tools(item, asked)
         case _:
-            parts = _content(item, "output", asked)
-            text = "\n".join(part.text for part in parts if isinstance(part, Text))
-            files = (part for part in parts if not isinstance(part, Text))
-            asked.say("tool", [asked.result(item, "call_id", text), *files])
-    item.done(
-        (*_DROPPED_FROM_ITEMS, "name", "namespace") if kind.endswith("_output") else _DROPPED_FROM_ITEMS
-    )
+            asked.say("tool", asked.result(item, "call_id", _content(item, "output", asked)))
+    item.done(_DROPPED_FROM_ITEMS | ({"name", "namespace"} if kind.endswith("_output") else set()))
 
 
 def _content(item: Fields, name: str, asked: Asked) -> list[Part]:
@@ -182,9 +156,8 @@ def _content(item: Fields, name: str, asked: Asked) -> list[Part]:
 
 
 def _thinking_in(item: Fields) -> Thinking:
-    text = "".join(
-        part.take("text", str, "") for name in ("summary", "content") for part in item.objects(name)
-    )
+    parts = (*item.objects("summary"), *item.objects("content"))
+    text = "".join(part.take("text", str, "") for part in parts)
     carried = item.take("encrypted_content", str, "")
     if carried.startswith(_REDACTED):
         return Thinking("", carried.removeprefix(_REDACTED), redacted=True)
@@ -302,9 +275,8 @@ class ResponsesWriter:
         return self._event("output_item.done", output_index=len(self._items) - 1, item=item)
 
     def _event(self, kind: str, /, **fields: object) -> str:
-        return event(
-            {"type": f"response.{kind}", "sequence_number": next(self._numbers), **fields}, f"response.{kind}"
-        )
+        name = f"response.{kind}"
+        return event({"type": name, "sequence_number": next(self._numbers), **fields}, name)
 
     def _response(self, status: str) -> Json:
         return {
@@ -324,6 +296,7 @@ class ResponsesWriter:
 
     def _finished(self, answer: Answer) -> Json:
         tokens = tokens_of(answer)
+        cached = {"cached_tokens": tokens.cache_read, "cache_write_tokens": tokens.cache_written}
         return self._response("incomplete" if answer.cut_short else "completed") | {
             "model": answer.trace.worker or AUTO,
             "incomplete_details": {"reason": "max_output_tokens"} if answer.cut_short else None,
@@ -331,10 +304,7 @@ class ResponsesWriter:
                 "input_tokens": tokens.read,
                 "output_tokens": tokens.written,
                 "total_tokens": tokens.read + tokens.written,
-                "input_tokens_details": {
-                    "cached_tokens": tokens.cache_read,
-                    "cache_write_tokens": tokens.cache_written,
-                },
+                "input_tokens_details": cached,
                 "output_tokens_details": {"reasoning_tokens": 0},
             },
             **about(answer),

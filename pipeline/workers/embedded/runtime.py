@@ -22,6 +22,7 @@ from pipeline.workers.protocol import (
     EmptyAnswer,
     Prompt,
     PromptTooLong,
+    RequestRejected,
     ToolsUnsupported,
     WorkerBusy,
     WorkerError,
@@ -47,7 +48,7 @@ class EmbeddedBackend:
             async with aclosing(adapter.stream(prompt)) as chunks:
                 async for chunk in chunks:
                     yield chunk
-        except (EmptyAnswer, PromptTooLong, ToolsUnsupported):
+        except (EmptyAnswer, PromptTooLong, RequestRejected, ToolsUnsupported):
             raise
         except WorkerError as error:
             # The server or its model runner died and is started again. No other host would answer.
