@@ -1,6 +1,7 @@
 """Times the commands, the admin pages and expiry on a small and a large ledger, with as many traces.
 
-python -m benchmarks.ledger [--pages] [ROWS ROWS]
+python -m benchmarks.ledger [ROWS ROWS]
+python -m benchmarks.ledger --pages 1000000
 """
 
 import argparse
@@ -51,6 +52,7 @@ PAGES = (
     f"/ledger?until={MIDWAY}",
     f"/ledger?since={MIDWAY}",
 )
+_REFRESH_SECONDS = 2
 # A child's rusage counts its parent's memory too; its own high-water mark does not.
 _REPORTING_MEMORY = (
     "import atexit, runpy, sys;"
@@ -91,7 +93,7 @@ def audit(rig: Rig, options: str) -> Figure:
     return Figure(f"sluice audit {options}", childrens_cpu_seconds() - before, kilobytes / 1024)
 
 
-def admin_pages(rig: Rig) -> Iterator[Figure]:
+def admin_pages(rig: Rig, pages_only: bool) -> Iterator[Figure]:
     link = httpx.URL(subprocess.check_output(rig.command("dashboard"), text=True).strip())
     with httpx.Client(
         base_url=link.join("/"),
@@ -109,6 +111,8 @@ def admin_pages(rig: Rig) -> Iterator[Figure]:
             search = partial(web.post, "/admin/ledger/search", data={"csrf": form["csrf"], "person": person})
             yield Figure(f"the ledger of {person}", timed(search, 3))
         yield from audit_page(rig, web, form["csrf"])
+        if pages_only:
+            return  # The audit has verified the chain.
         with ThreadPoolExecutor(1) as admin:
             verifying = admin.submit(timed, partial(web.post, "/admin/ledger/verify", data=form))
             meanwhile = answer_seconds(rig, USERS[-1])
@@ -117,16 +121,21 @@ def admin_pages(rig: Rig) -> Iterator[Figure]:
 
 
 def audit_page(rig: Rig, web: httpx.Client, csrf: str) -> Iterator[Figure]:
-    started, pages, answers, counts = time.monotonic(), [], [], set()
+    started, pages, answers = time.monotonic(), [], []
     page = web.post("/admin/audit", data={"csrf": csrf})
-    while progress := re.search(r'<progress max="\d+" value="(\d+)"', page.text):
-        counts.add(progress[1])
+    while progress := re.search(r'<progress max="(\d+)" value="(\d+)"', page.text):
+        at = time.monotonic() - started
         answers.append(answer_seconds(rig, USERS[-10 - len(answers) % 100]))
-        time.sleep(2)
+        print(
+            f"    {at:4.0f} s: {int(progress[2]):,} of {int(progress[1]):,} read;"
+            f" a message took {answers[-1]:.3f} s",
+            flush=True,
+        )
+        time.sleep(_REFRESH_SECONDS)
         page = web.get("/admin/audit")
         pages.append(page.elapsed.total_seconds())
-    assert 'id="result"' in page.text and "partial" not in page.text
-    yield Figure(f"the audit, with {len(counts)} figures of progress", time.monotonic() - started)
+    assert "The ledger is whole" in page.text, "The audit did not reach its end."
+    yield Figure("the audit, with the chain's check", time.monotonic() - started, rig.megabytes("VmHWM"))
     if pages:
         yield Figure("its page meanwhile", median(pages))
         yield Figure("a message during the audit", median(answers))
@@ -167,21 +176,24 @@ async def erasing(settings: Settings) -> list[Figure]:
         ]
 
 
-async def filled(settings: Settings, rows: int) -> None:
+async def filled(settings: Settings, rows: int, pages_only: bool) -> None:
+    started = time.process_time()
     async with open_store(settings) as store:
-        await fill(store, rows)
-    print(f"{rows:,} rows take {store.database.file.stat().st_size / 1e6:,.0f} MB.", flush=True)
+        # The pages read the totals and not the traces, so a few of those will do.
+        await fill(store, rows, calls_per_trace=100 if pages_only else 1)
+    megabytes, seconds = store.database.file.stat().st_size / 1e6, time.process_time() - started
+    print(f"{rows:,} rows take {megabytes:,.0f} MB, and took {seconds:.1f} s of CPU to write.", flush=True)
 
 
 def measure(rows: int, pages_only: bool) -> Iterator[Figure]:
     with open_rig(tables=f'[http]\nlisten = "{free_address()}"') as rig:
         settings = load_settings(rig.config)
-        asyncio.run(filled(settings, rows))
+        asyncio.run(filled(settings, rows, pages_only))
         commands = ("verify",) if pages_only else (*LISTINGS, *WHOLE_READS)
         yield from (audit(rig, options) for options in commands)
         rig.start()
         yield from in_telegram(rig)
-        yield from admin_pages(rig)
+        yield from admin_pages(rig, pages_only)
         rig.stop()
         if not pages_only:
             yield from asyncio.run(erasing(settings))
@@ -190,9 +202,7 @@ def measure(rows: int, pages_only: bool) -> Iterator[Figure]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("rows", type=int, nargs="*", default=[100_000, 1_000_000])
-    parser.add_argument(
-        "--pages", action="store_true", help="leave out the listings, searches, exports and expiry"
-    )
+    parser.add_argument("--pages", action="store_true", help="only the pages, and the audit to its end")
     first: dict[str, float] = {}
     arguments = parser.parse_args()
     for rows in arguments.rows:

@@ -11,7 +11,7 @@ from pipeline.routing.pool import Pool
 from pipeline.store.budget import Spent
 from pipeline.store.database import StoreUnavailable
 from pipeline.store.store import Store
-from pipeline.store.verify import last_verification, verify_ledger
+from pipeline.store.verify import Verification, last_verification, verify_ledger
 
 log = logging.getLogger(__name__)
 DOWN_SECONDS = 300
@@ -51,7 +51,8 @@ class Alerts:
         """Each trouble is told once, and again only if it has ended and come back."""
         sent = await self._store.sent_alerts.names()
         nearly_spent = await self._store.budget.spent_beyond(NEARLY_SPENT)
-        present = [*self._workers_down(), *map(_budget_alert, nearly_spent), *await self._chain_broken()]
+        down = [pool for pool in self._pools.values() if pool.seconds_down >= DOWN_SECONDS]
+        present = [*map(_worker_alert, down), *map(_budget_alert, nearly_spent), *await self._chain_broken()]
         lasting = {alert.name for alert in present}
         # A restart forgets a worker's failures, so only an answer from it ends that trouble.
         working = {name for name, pool in self._pools.items() if pool.answered_at and pool.health == "ready"}
@@ -64,32 +65,24 @@ class Alerts:
         if new or sent - lasting:
             await self._store.sent_alerts.update((alert.name for alert in new), sent - lasting)
 
-    def _workers_down(self) -> list[Alert]:
-        down = (pool for pool in self._pools.values() if pool.seconds_down >= DOWN_SECONDS)
-        return [
-            _alert(
-                f"worker {pool.profile.name}",
-                "alert_worker",
-                worker=pool.profile.name,
-                minutes=int(pool.seconds_down // 60),
-            )
-            for pool in down
-        ]
-
     async def _chain_broken(self) -> list[Alert]:
         check = await last_verification(self._store.database)
         if check is None or not 0 <= time.time() - check.at < _VERIFY_SECONDS:
             check = await verify_ledger(self._store.database)
-        if not check.fault:
-            return []
-        problem = check.problem_in
-        return [
-            Alert("chain", lambda language: say(language, "admin.alert_chain", problem=problem(language)))
-        ]
+        return [_chain_alert(check)] if check.fault else []
 
 
-def _alert(name: str, key: str, **values: object) -> Alert:
-    return Alert(name, lambda language: say(language, f"admin.{key}", **values))
+def _chain_alert(check: Verification) -> Alert:
+    return Alert(
+        "chain", lambda language: say(language, "admin.alert_chain", problem=check.problem_in(language))
+    )
+
+
+def _worker_alert(pool: Pool) -> Alert:
+    values = {"worker": pool.profile.name, "minutes": int(pool.seconds_down // 60)}
+    return Alert(
+        f"worker {pool.profile.name}", lambda language: say(language, "admin.alert_worker", **values)
+    )
 
 
 def _budget_alert(spent: Spent) -> Alert:

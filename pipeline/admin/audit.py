@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from hashlib import blake2b
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -20,7 +20,7 @@ from pipeline.store.verify import Verification, verify_ledger
 log = logging.getLogger(__name__)
 _STEP_SECONDS = 0.25
 _STEP_ENTRIES = 5000
-_REMEMBERED_TEXTS = 512
+_REMEMBERED_TEXTS = 100_000
 
 
 class Match(NamedTuple):
@@ -43,6 +43,21 @@ def searched_words(search: WordSearch) -> Finder:
     return lambda text: [Match(*span)] if (span := search.find(text)) else []
 
 
+def remembering(find: Finder) -> Finder:
+    """Instructions and history come back in call after call, between the calls of every other chat."""
+    known: dict[bytes, Sequence[Match]] = {}
+
+    def find_once(text: str) -> Sequence[Match]:
+        digest = blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+        if digest not in known:
+            if len(known) == _REMEMBERED_TEXTS:
+                known.clear()
+            known[digest] = tuple(find(text))
+        return known[digest]
+
+    return find_once
+
+
 class Audit:
     """Holds the numbers of rows and no text, so what is erased afterwards is gone from its result too."""
 
@@ -60,7 +75,7 @@ class Audit:
         """How many of the hits hold each kind of value."""
         self.verification: Verification | None = None
         self._store = store
-        self._wanted = replace(wanted, kind=CLOUD_CALL)
+        self._wanted = replace(wanted, kind=wanted.kind or CLOUD_CALL)
         self._check_chain = check_chain
         self.task = asyncio.create_task(self._run())
 
@@ -89,8 +104,7 @@ class Audit:
         ledger = self._store.ledger
         wanted = await ledger.pinned(self._wanted)
         self.total = await ledger.count(wanted)
-        # Instructions and history come back in call after call.
-        find = lru_cache(_REMEMBERED_TEXTS)(self.find)
+        find = remembering(self.find)
         while last := await ledger.scan(wanted, lambda entries: self._step(entries, find)):
             wanted = replace(wanted, before_id=last)
         self.unreadable = self.total - self.checked
@@ -100,7 +114,7 @@ class Audit:
         last, deadline = None, time.monotonic() + _STEP_SECONDS
         for entry in islice(entries, _STEP_ENTRIES):
             last = entry.id
-            if entry.payload is None:
+            if entry.is_unreadable:
                 self.unreadable += 1
             else:
                 if kinds := {match.kind for text in entry.texts for match in find(text)}:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from propcache import cached_property
 
@@ -16,41 +17,86 @@ from config.section import ConfigError
 from pipeline.guard.glossary_edits import Change, Edit, Loss, in_place, losses
 from pipeline.guard.glossary_file import GlossaryFile, format_of
 from pipeline.guard.glossary_rows import KINDS, GlossaryError, Row, TermKind, refusal
-from pipeline.guard.normalise import fold
+from pipeline.guard.normalise import Span, fold
 from pipeline.guard.short_forms import ShortForms
 from pipeline.guard.spans import Cover
 from pipeline.guard.tables import MAX_BYTES, MAX_ROWS
 from pipeline.guard.term_index import Haystack, Hit, TermIndex, skeleton
 
 log = logging.getLogger(__name__)
+_SHARE_INDEXED_APART = 0.05
+
+
+class _Index:
+    """Finds the names of some rows, and their short forms. It is built when it is first used."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+
+    @cached_property
+    def names(self) -> TermIndex[Row]:
+        return TermIndex((name, row) for row in self.rows for name in row.names)
+
+    @cached_property
+    def short_forms(self) -> ShortForms:
+        return ShortForms(self.rows)
+
+
+class _Allowed(Cover):
+    """Where a text's allowed terms stand. Sought only when asked: most texts hold nothing to excuse."""
+
+    def __init__(self, index: _Index, haystack: Haystack) -> None:
+        self._index = index
+        self._haystack = haystack
+
+    @cached_property
+    def _found(self) -> Cover:
+        return Cover((start, end) for start, end, _ in self._index.names.search(self._haystack))
+
+    @property
+    def spans(self) -> list[Span]:  # type: ignore[override]
+        return self._found.spans
+
+    def contains(self, start: int, end: int) -> bool:
+        return self._found.contains(start, end)
+
+    def overlaps(self, start: int, end: int) -> bool:
+        return self._found.overlaps(start, end)
 
 
 class Terms:
     """One version of the glossary. Immutable, so a scan never sees half a reload."""
 
-    def __init__(self, rows: Sequence[Row] = (), other_readings: Iterable[Row] = ()) -> None:
+    def __init__(
+        self, rows: Sequence[Row] = (), other_readings: Iterable[Row] = (), earlier: "Terms | None" = None
+    ) -> None:
+        """If a few rows were added since the `earlier` version and none was removed, its index is kept."""
         self.rows = list(rows)
-        self._sought = [*rows, *other_readings]
+        private = [row for row in (*rows, *other_readings) if row.kind != "allow"]
+        self._allowed = _Index([row for row in rows if row.kind == "allow"])
+        self._private = [_Index(private)]
+        if earlier:
+            kept = earlier._private[0]
+            indexed = set(kept.rows)
+            added = [row for row in private if row not in indexed]
+            if len(added) <= len(indexed) * _SHARE_INDEXED_APART and indexed.issubset(private):
+                self._private = [kept, _Index(added)] if added else [kept]
 
     def prepare(self) -> None:
         """Builds the indexes now, so that no message waits for them."""
-        _ = self._index, self._short_forms
+        self._term_indexes()
 
-    @cached_property
-    def _index(self) -> TermIndex[Row]:
-        return TermIndex((name, row) for row in self._sought for name in (row.term, *row.aliases))
-
-    @cached_property
-    def _short_forms(self) -> ShortForms:
-        return ShortForms(self._sought)
+    def _term_indexes(self) -> list[TermIndex[Any]]:
+        private = (each for index in self._private for each in (index.names, index.short_forms.index))
+        return [*private, self._allowed.names]
 
     def search(self, haystack: Haystack) -> tuple[list[Hit[Row]], Cover]:
         """The private terms in a text, and the spans that the allow-list covers."""
-        hits = self._index.search(haystack)
-        allowed = Cover((start, end) for start, end, row in hits if row.kind == "allow")
-        if derived := self._short_forms.search(haystack):
+        hits = [hit for index in self._private for hit in index.names.search(haystack)]
+        allowed = _Allowed(self._allowed, haystack)
+        if derived := [hit for index in self._private for hit in index.short_forms.search(haystack)]:
             # A longer listed name outranks a short form: Whitlow Ltd leaves Dara Whitlow an employee.
-            listed = Cover((start, end) for start, end, _ in hits)
+            listed = Cover([*allowed.spans, *((start, end) for start, end, _ in hits)])
             hits += [
                 hit
                 for hit in derived
@@ -67,7 +113,7 @@ class Terms:
 
     def unfinished_from(self, haystack: Haystack) -> int:
         """Where an ending begins that more text could turn into a term. Else the text's length."""
-        return min(index.unfinished_from(haystack) for index in (self._index, self._short_forms.index))
+        return min(index.unfinished_from(haystack) for index in self._term_indexes())
 
     def containing(self, words: str) -> list[Row]:
         """The rows with these words in one of their names, in either script and with any punctuation."""
@@ -132,23 +178,28 @@ class Glossary:
             if len(data) > MAX_BYTES:
                 raise refusal("glossary_full", limit=f"{MAX_ROWS:,}", megabytes=MAX_BYTES // 1_000_000)
             with _replacing(path.resolve(), data):
+                if not self._is_current():  # Someone saved the file by hand, which takes no lock.
+                    raise refusal("changed_meanwhile")
                 record(change, lost)
             self.terms, self.problem, self._loaded_stamp = terms, None, _stamp(path)
             return change
 
     def _edited(self, path: Path, change: Change) -> tuple[bytes, Terms]:
-        if upload := change.file:
-            own_format, rows = format_of(path.name), list(upload.rows.values())
-            data = upload.data if isinstance(upload, own_format) else own_format.holding(rows)
-            return data, self._terms(rows, upload.other_readings())
-        file = self._read(path)
+        own_format = format_of(path.name)
+        file = change.file or self._read(path)
+        rows, others = list(file.rows.values()), file.other_readings()
+        if isinstance(change.file, own_format):
+            return file.data, self._terms(rows, others)
+        # What is written has one encoding, so names that could be read in two are written in both readings.
+        if change.file:
+            return own_format.holding(rows + others), self._terms(rows + others)
         changed, appended = in_place(file.rows, change)
-        return file.edited(changed, appended), self._terms(
-            [*filter(None, (file.rows | changed).values()), *appended]
-        )
+        appended += [row for row in others if row not in appended]
+        kept = filter(None, (file.rows | changed).values())
+        return file.edited(changed, appended), self._terms([*kept, *appended])
 
     def _terms(self, rows: Sequence[Row], other_readings: Iterable[Row] = ()) -> Terms:
-        terms = Terms(rows, other_readings)
+        terms = Terms(rows, other_readings, self.terms)
         if self._indexed:
             terms.prepare()
         return terms

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from pipeline.guard.glossary_file import GlossaryFile, Place
 from pipeline.guard.glossary_rows import Row, TermKind, name_key, refusal
+from pipeline.guard.normalise import fold
+from pipeline.guard.term_index import skeleton
 
 STRENGTH: dict[TermKind | None, int] = {"allow": -1, None: 0, "project": 1, "employee": 1, "customer": 2}
 
@@ -19,6 +21,11 @@ class Change:
 
     def __bool__(self) -> bool:
         return bool(self.removed or self.added or self.file)
+
+    def merge_counts(self, read: int) -> dict[str, int]:
+        """What a merge made of so many rows."""
+        new, changed = max(len(self.added) - len(self.removed), 0), len(self.removed)
+        return {"new": new, "changed": changed, "listed": max(read - new - changed, 0)}
 
 
 Edit = Callable[[Sequence[Row]], Change]
@@ -39,7 +46,7 @@ def add_row(new: Row) -> Edit:
     def edit(rows: Sequence[Row]) -> Change:
         listed = _named(rows, new.term)
         aliases = _distinct(alias for row in (*listed, new) for alias in row.aliases)
-        return _difference(listed, [new._replace(aliases=aliases)])
+        return _put_in_force(rows, listed, [new._replace(aliases=aliases)])
 
     return edit
 
@@ -50,7 +57,7 @@ def change_row(old: Row, new: Row | None) -> Edit:
     def edit(rows: Sequence[Row]) -> Change:
         if old not in rows:
             raise refusal("changed_meanwhile")
-        return _difference([old], [new] if new else [])
+        return _put_in_force(rows, [old], [new] if new else [])
 
     return edit
 
@@ -64,7 +71,7 @@ def merge_rows(new: Iterable[Row]) -> Edit:
 
     def edit(rows: Sequence[Row]) -> Change:
         listed = {name_key(row.term): row for row in rows}
-        as_alias = {name_key(alias): row.kind for row in rows for alias in row.aliases}
+        as_alias = _kinds(row for row in rows if row.aliases)
         merged: dict[str, Row] = {}
         for row in new:
             key = name_key(row.term)
@@ -72,9 +79,9 @@ def merge_rows(new: Iterable[Row]) -> Edit:
                 kind = max(old.kind, row.kind, key=STRENGTH.__getitem__)
                 aliases = row.aliases if row.kind != "allow" or kind == "allow" else ()
                 merged[key] = Row(old.term, kind, _distinct((*old.aliases, *aliases)))
-            elif key not in as_alias or STRENGTH[as_alias[key]] < STRENGTH[row.kind]:
+            elif key not in as_alias or _strengthens(row, as_alias):
                 merged[key] = row
-        return _difference([listed[key] for key in merged if key in listed], list(merged.values()))
+        return _put_in_force(rows, [listed[key] for key in merged if key in listed], list(merged.values()))
 
     return edit
 
@@ -127,19 +134,24 @@ def losses(rows: Sequence[Row], change: Change, found_as: Callable[[str], TermKi
 
     `found_as` gives the kind of a name that is a short form or another spelling of a listed one.
     """
+    removed, found = set(change.removed), dict[str, Loss]()
+    rows_after = [*(row for row in rows if row not in removed), *change.added]
+    if allowed := _spellings(row for row in rows_after if row.kind == "allow"):
+        overruled = (
+            Loss(name, row.kind, "allow")
+            for row in change.added
+            for name in row.names
+            if row.kind != "allow" and _spelling(name) in allowed
+        )
+        found = {name_key(loss.name): loss for loss in overruled}
     at_risk = [
         *(row for row in change.removed if row.kind != "allow"),
         *(row for row in change.added if row.kind == "allow"),
     ]
-    if not at_risk:
-        return []
-    removed = set(change.removed)
-    before, after = _kinds(rows), _kinds([*(row for row in rows if row not in removed), *change.added])
-    added = _kinds(row for row in change.added if row.kind != "allow")
-    found: dict[str, Loss] = {}
+    before, after = (_kinds(rows), _kinds(rows_after)) if at_risk else ({}, {})
     for name in (name for row in at_risk for name in row.names):
         key = name_key(name)
-        was = before.get(key) or added.get(key) or found_as(name)
+        was = before.get(key) or found_as(name)
         if STRENGTH[after.get(key)] < STRENGTH[was]:
             found.setdefault(key, Loss(name, was, after.get(key)))
     return list(found.values())
@@ -149,6 +161,30 @@ def _kinds(rows: Iterable[Row]) -> dict[str, TermKind]:
     """The kind in force for each name. The allow-list outranks the others."""
     ranked = sorted(rows, key=lambda row: (row.kind == "allow", row.kind == "customer"))
     return {name_key(name): row.kind for row in ranked for name in row.names}
+
+
+def _strengthens(row: Row, kinds: Mapping[str, TermKind]) -> bool:
+    return any(STRENGTH[kinds.get(name_key(name))] < STRENGTH[row.kind] for name in row.names)
+
+
+def _spelling(name: str) -> str:
+    """The same for names that find each other in a text, such as Acme Pumps and acme-pumps."""
+    return skeleton(fold(name))
+
+
+def _spellings(rows: Iterable[Row]) -> set[str]:
+    return {_spelling(name) for row in rows for name in row.names}
+
+
+def _put_in_force(rows: Sequence[Row], old: Sequence[Row], new: Sequence[Row]) -> Change:
+    """Also takes the new private names off the allow-list, which would outrank them."""
+    replaced = set(old)
+    allowed = [row for row in rows if row.kind == "allow" and row not in replaced]
+    private = _spellings(row for row in new if row.kind != "allow") if allowed else set()
+    overruling = [row for row in allowed if not private.isdisjoint(map(_spelling, row.names))]
+    rests = ([name for name in row.names if _spelling(name) not in private] for row in overruling)
+    still_allowed = [Row(rest[0], "allow", tuple(rest[1:])) for rest in rests if rest]
+    return _difference([*old, *overruling], [*new, *still_allowed])
 
 
 def _named(rows: Iterable[Row], term: str) -> list[Row]:

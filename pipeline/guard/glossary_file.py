@@ -152,8 +152,9 @@ class CsvFile(GlossaryFile):
             for encoding in ("big5hkscs", "gb18030"):
                 with suppress(UnicodeDecodeError, GlossaryError):
                     reading = CsvFile(self.data.decode(encoding).encode("utf-8-sig"))
-                    rows += (row for row in reading.rows.values() if row.kind != "allow")
-        return rows
+                    rows += reading.rows.values()
+        as_guessed = set(self.rows.values()) if rows else set()
+        return [row for row in rows if row.kind != "allow" and row not in as_guessed]
 
     def _edited(self, changed: Mapping[Place, Row | None], plus: Sequence[Row]) -> bytes:
         (sheet,) = self.sheets
@@ -212,8 +213,15 @@ class XlsxFile(GlossaryFile):
 
 
 def _write(tab: "Worksheet", number: int, cells: Iterable[tuple[int, str]]) -> None:
+    from openpyxl.cell.cell import MergedCell
+
     for at, text in cells:
-        cell = tab.cell(number, at + 1)
+        if isinstance(cell := tab.cell(number, at + 1), MergedCell):
+            if not text:
+                continue
+            # Only the first of merged cells can hold a value.
+            tab.unmerge_cells(next(each.coord for each in tab.merged_cells.ranges if cell.coordinate in each))
+            cell = tab.cell(number, at + 1)
         cell.value = text or None
         if text:
             cell.data_type = "s"  # Else "=…" is stored as a formula.

@@ -73,6 +73,10 @@ class Budget:
             ]
         )
 
+    async def of_chat(self, chat: str) -> list[Spent]:
+        """Today, then this month."""
+        return [each for each in await self.usage(chat, chat) if each.account.owner == "chat"]
+
     async def spent_beyond(self, share: float) -> list[Spent]:
         """Every budget of today and this month of which that share is gone."""
 
@@ -83,7 +87,7 @@ class Budget:
             ).fetchall():
                 who = scope.partition(":")[2]
                 own = key_of_chat(connection, who)
-                if own and scope.startswith("user:") and (own.limits.daily_usd or own.limits.monthly_usd):
+                if own and scope.startswith("user:") and own.limits.has_budget:
                     continue  # The key's chat has the same budget.
                 found += [
                     Spent(account, *spent)

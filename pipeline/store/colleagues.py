@@ -1,7 +1,8 @@
-"""The people whom the bot can message, and each chat's time zone."""
+"""The people whom the bot can message, what each has chosen, and each chat's time zone."""
 
 import asyncio
 import json
+import sqlite3
 from dataclasses import dataclass
 from zoneinfo import available_timezones
 
@@ -36,13 +37,11 @@ class Colleagues:
         return self._colleague(*rows[0]) if rows else None
 
     async def everyone(self) -> list[Colleague]:
-        return await self._database.read(
-            lambda connection: [
-                each
-                for row in connection.execute("SELECT * FROM colleagues")
-                if (each := self._colleague(*row))
-            ]
-        )
+        def read(connection: sqlite3.Connection) -> list[Colleague]:
+            rows = connection.execute("SELECT * FROM colleagues")
+            return [each for row in rows if (each := self._colleague(*row))]
+
+        return await self._database.read(read)
 
     async def set_timezone(self, chat: str, name: str) -> None:
         """Takes an IANA name such as `Asia/Taipei`, in any case. Raises ValueError for an unknown one."""
@@ -59,3 +58,18 @@ class Colleagues:
     def _colleague(self, user: str, body: bytes) -> Colleague | None:
         text = self._database.decrypt("colleagues", body)
         return Colleague(user, *json.loads(text)) if text else None
+
+
+class Preferences:
+    """A language, a worker. No free text is kept here."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def everyones(self) -> dict[tuple[str, str], str]:
+        """By user and name."""
+        rows = await self._database.rows("SELECT * FROM preferences")
+        return {(user, name): value for user, name, value in rows}
+
+    async def set(self, user: str, name: str, value: str) -> None:
+        await self._database.execute("REPLACE INTO preferences VALUES (?, ?, ?)", (user, name, value))

@@ -103,7 +103,7 @@ class Conversations:
         )
 
     def _save(self, connection: sqlite3.Connection, conversation: Conversation, turn: Turn) -> None:
-        vault = self._cipher.encrypt(conversation.vault.dumps())
+        chat, thread, vault = conversation.chat, conversation.thread, conversation.vault.dumps()
         connection.execute(
             "INSERT INTO conversations (id, chat, thread, last_at, stays_local, vault) "
             "VALUES (?, ?, ?, ?, ?, ?) "
@@ -111,11 +111,11 @@ class Conversations:
             "stays_local = max(stays_local, excluded.stays_local)",
             (
                 conversation.id,
-                conversation.chat,
-                conversation.thread,
+                chat,
+                thread,
                 time.time(),
                 conversation.stays_local,
-                vault,
+                self._cipher.encrypt(vault),
             ),
         )
         connection.execute(

@@ -180,7 +180,7 @@ class Database:
     async def write_or_postpone(self, *changes: Callable[[sqlite3.Connection], object]) -> None:
         """For the records of work already done, whose failure must not cost the answer.
 
-        Each change is a transaction. One that cannot be written now waits in memory, ahead of later writes.
+        A change that cannot be written now waits in memory, ahead of later writes.
         """
         if len(self._postponed) > _MOST_POSTPONED:
             await self.catch_up()
@@ -252,6 +252,12 @@ class Database:
             log.error("records were lost", extra={"count": len(self._postponed), "error": str(error)})
 
     def _write_postponed(self, connection: sqlite3.Connection) -> None:
+        if len(changes := list(self._postponed)) > 1:
+            # One commit for all. If that fails, each has its own, so that a faulty one costs no other.
+            with suppress(Exception):
+                transaction(connection, lambda _: [change(connection) for change in changes])
+                for _ in changes:
+                    self._postponed.popleft()
         while self._postponed:
             try:
                 with _store_errors():
@@ -286,39 +292,37 @@ def cipher_for(file: Path, settings: Settings) -> Cipher:
 @contextmanager
 def hold_state(state_dir: Path, *, alone: bool = False) -> Iterator[None]:
     """Any number of processes may use the database together, but none while it is being replaced."""
-    try:
-        state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder = os.open(state_dir, os.O_RDONLY)
-    except OSError as error:
-        raise ConfigError(f"Cannot use state_dir {state_dir}: {error.strerror}.") from None
-    try:
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
-        except BlockingIOError:
-            raise ConfigError(
-                f"Sluice is running on {state_dir}. Stop it first. Nothing was changed."
-            ) from None
+    how = fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH
+    with _locked(
+        state_dir, "", how, f"Sluice is running on {state_dir}. Stop it first. Nothing was changed."
+    ):
         yield
-    finally:
-        os.close(folder)
 
 
 @contextmanager
 def sole_service(state_dir: Path) -> Iterator[None]:
-    """Two services on one inbox would each answer every waiting message. The lock ends with its process."""
+    """Two services on one inbox would each answer every waiting message."""
+    refusal = f"Sluice is already running on {state_dir}. Stop it first, or use another `state_dir`."
+    with _locked(state_dir, "service.lock", fcntl.LOCK_EX | fcntl.LOCK_NB, refusal):
+        yield
+
+
+@contextmanager
+def _locked(state_dir: Path, name: str, how: int, refusal: str) -> Iterator[None]:
+    """Locks the file of that name, or with none the folder itself. The lock ends with its process."""
     try:
         state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = (state_dir / "service.lock").open("a")
+        lock = os.open(state_dir / name, os.O_WRONLY | os.O_CREAT if name else os.O_RDONLY, 0o666)
     except OSError as error:
         raise ConfigError(f"Cannot use state_dir {state_dir}: {error.strerror}.") from None
-    with lock:
+    try:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, how)
         except BlockingIOError:
-            raise ConfigError(
-                f"Sluice is already running on {state_dir}. Stop it first, or use another `state_dir`."
-            ) from None
+            raise ConfigError(refusal) from None
         yield
+    finally:
+        os.close(lock)
 
 
 def existing_file(settings: Settings) -> Path:

@@ -28,12 +28,10 @@ class Erasure:
 
     async def forget(self, chat: str, *, by: str) -> None:
         def erase(connection: sqlite3.Connection) -> None:
-            connection.execute("DELETE FROM conversations WHERE chat = ?", (chat,))
-            connection.execute("DELETE FROM cases WHERE chat = ?", (chat,))
-            connection.execute("DELETE FROM known_parts WHERE chat = ?", (chat,))
+            for table in ("conversations", "cases", "known_parts", "web_files"):
+                connection.execute(f"DELETE FROM {table} WHERE chat = ?", (chat,))
             connection.execute("DELETE FROM outbox WHERE origin = ?", (chat,))
             connection.execute("DELETE FROM web_messages WHERE ? IN (chat, origin)", (chat,))
-            connection.execute("DELETE FROM web_files WHERE chat = ?", (chat,))
             erased = connection.execute("DELETE FROM payloads WHERE chat = ? RETURNING id", (chat,))
             detail = {"payloads": [number for (number,) in erased]}
             self._ledger.append(connection, FORGET, detail, chat=chat, user=by)

@@ -33,6 +33,11 @@ class LedgerEntry:
     """The messages exactly as sent, or the terms of a glossary edit, until they expire or are forgotten."""
 
     @property
+    def is_unreadable(self) -> bool:
+        """A call whose text has expired, was erased or is damaged."""
+        return self.kind == CLOUD_CALL and self.payload is None
+
+    @property
     def texts(self) -> list[str]:
         return [message["content"] for message in self.payload or ()]
 
@@ -55,6 +60,7 @@ class Filter:
 
     def as_sql(self) -> tuple[str, list[object]]:
         # A plus sign keeps SQLite off an index that would have it read or sort most of the table.
+        ids = None if self.ids is None else json.dumps(self.ids)
         tests = {
             "+kind = ?" if self.kind == CLOUD_CALL else "kind = ?": self.kind,
             "ledger.chat = ?": self.chat,
@@ -66,9 +72,7 @@ class Filter:
             "+at < ?": self.until,
             "ledger.id > ?": self.after_id,
             "ledger.id < ?": self.before_id,
-            "ledger.id IN (SELECT value FROM json_each(?))": None
-            if self.ids is None
-            else json.dumps(self.ids),
+            "ledger.id IN (SELECT value FROM json_each(?))": ids,
         }
         return sql_where(tests)
 
@@ -142,23 +146,12 @@ class Ledger:
         if head and head[0] != head_mark(self._cipher, last_hash):
             # Rows were cut off the end. Chain to the old head, so that this row cannot hide it.
             last_hash = head[0]
-        digest = ""
+        number, digest = int(last_id) + 1, ""
         if payload is not None:
             body = self._cipher.encrypt(json.dumps(payload, ensure_ascii=False))
             digest = self._cipher.digest(body)
-            connection.execute("REPLACE INTO payloads VALUES (?, ?, ?)", (last_id + 1, chat, body))
-        columns = (
-            last_id + 1,
-            time.time(),
-            kind,
-            chat,
-            user,
-            trace,
-            worker,
-            level,
-            json.dumps(detail),
-            digest,
-        )
+            connection.execute("REPLACE INTO payloads VALUES (?, ?, ?)", (number, chat, body))
+        columns = (number, time.time(), kind, chat, user, trace, worker, level, json.dumps(detail), digest)
         new_hash = link(self._cipher, last_hash, columns)
         connection.execute(
             "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*columns, new_hash)
@@ -166,7 +159,7 @@ class Ledger:
         connection.execute(
             "REPLACE INTO meta VALUES ('ledger_head', ?)", (head_mark(self._cipher, new_hash),)
         )
-        return int(last_id + 1)
+        return number
 
     async def record_change(
         self,
@@ -189,10 +182,15 @@ class Ledger:
         columns = "ledger.id, at, kind, ledger.chat, user, trace, worker, level, detail, body"
         for row in _select(connection, columns, _pinned(connection, wanted)):
             payload = (row["body"] and self._database.decrypt("payloads", row["body"])) or "null"
-            try:
-                yield LedgerEntry(*row[:8], json.loads(row["detail"]), json.loads(payload))  # type: ignore[call-arg]
-            except json.JSONDecodeError:
-                self._database.note_damage("ledger", row["detail"])
+            yield LedgerEntry(*row[:8], self._detail(row["detail"]), json.loads(payload))  # type: ignore[call-arg]
+
+    def _detail(self, text: str) -> dict[str, Any]:
+        """A damaged one does not hide its row, whose payload still says what left."""
+        try:
+            return {**json.loads(text)}
+        except (ValueError, TypeError):
+            self._database.note_damage("ledger", text)
+            return {"damaged": str(text)}
 
     async def scan(self, wanted: Filter, consume: Callable[[Iterator[LedgerEntry]], T]) -> T:
         """Hands `consume` the entries, newest first, off the event loop. Each is read when it is taken."""
@@ -219,6 +217,15 @@ class Ledger:
             return int(connection.execute(query, values).fetchone()[0])
 
         return await self._database.report(count)
+
+    async def users(self) -> list[str]:
+        """Everyone who has a row. It leaps through the index, where DISTINCT would read all of it."""
+        rows = await self._database.rows(
+            "WITH RECURSIVE users (who) AS (SELECT '' UNION ALL "
+            "SELECT (SELECT min(user) FROM ledger WHERE user > who) FROM users WHERE who IS NOT NULL) "
+            "SELECT who FROM users WHERE who != ''"
+        )
+        return [who for (who,) in rows]
 
     async def oldest_with_text(self) -> int | None:
         """The id of the oldest entry whose payload has not been erased."""

@@ -95,8 +95,15 @@ class Policy:
         return await self._database.report(read_all)
 
     async def titles(self) -> dict[str, str]:
+        """Also by the former id of a chat that has moved, under which its older calls stand in the ledger."""
+
         def read_all(connection: sqlite3.Connection) -> dict[str, str]:
-            rows = connection.execute("SELECT chat, title FROM chats WHERE title IS NOT NULL")
+            rows = connection.execute(
+                "SELECT chat, title FROM chats WHERE title IS NOT NULL UNION ALL "
+                "SELECT ledger.chat, title FROM ledger CROSS JOIN chats "
+                "ON chats.chat = iif(json_valid(detail), json_extract(detail, '$.to'), NULL) "
+                "WHERE user = '' AND instr(detail, 'chat_moved') AND title IS NOT NULL"
+            )
             return {chat: text for chat, title in rows if (text := self._database.decrypt("chats", title))}
 
         return await self._database.report(read_all)
@@ -120,17 +127,9 @@ class Policy:
             policy = self.read(connection, chat)
             check(policy)
             self._totals.add_call(connection, trace, user, worker, level)
-            self._ledger.append(
-                connection,
-                CLOUD_CALL,
-                detail | {"switch": policy.switch},
-                chat=chat,
-                user=user,
-                trace=trace,
-                worker=worker,
-                level=level,
-                payload=payload,
-            )
+            columns = {"chat": chat, "user": user, "trace": trace, "worker": worker, "level": level}
+            with_switch = detail | {"switch": policy.switch}
+            self._ledger.append(connection, CLOUD_CALL, with_switch, payload=payload, **columns)
 
         await self._database.write(record, durable=True)
         note_cloud_call()

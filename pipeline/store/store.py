@@ -9,7 +9,7 @@ from pipeline.store.access import Access
 from pipeline.store.api_keys import ApiKeys
 from pipeline.store.budget import Budget
 from pipeline.store.calendar_events import CalendarEvents
-from pipeline.store.colleagues import Colleagues
+from pipeline.store.colleagues import Colleagues, Preferences
 from pipeline.store.conversations import Conversation, Conversations
 from pipeline.store.database import Database, open_database
 from pipeline.store.erasure import Erasure
@@ -20,7 +20,6 @@ from pipeline.store.logins import Logins
 from pipeline.store.outbox import MessageTurns, Outbox
 from pipeline.store.pending_rows import PendingRows
 from pipeline.store.policy import Policy
-from pipeline.store.preferences import Preferences
 from pipeline.store.reports import Cases, FiledReports
 from pipeline.store.sent_alerts import SentAlerts
 from pipeline.store.table_rows import TableRows

@@ -57,10 +57,8 @@ class Totals:
 
     async def recount_if_needed(self) -> None:
         """After an upgrade, a restore or a change of the company's time zone."""
-        zone = str(self._zone)
-        if not await self._database.rows(
-            "SELECT 1 FROM meta WHERE name = 'totals_zone' AND value = ?", (zone,)
-        ):
+        counted = "SELECT 1 FROM meta WHERE name = 'totals_zone' AND value = ?"
+        if not await self._database.rows(counted, (str(self._zone),)):
             await self._database.write(self._recount)
 
     async def by_name(self, topic: Topic, since: date) -> dict[str, Total]:

@@ -54,14 +54,11 @@ async def last_verification(database: Database) -> Verification | None:
 
 def verify_chain(connection: sqlite3.Connection, cipher: Cipher) -> Verification:
     count, last_hash = 0, ""
-    for *columns, stored_hash in connection.execute(
-        f"SELECT {CHAINED_COLUMNS}, hash FROM ledger ORDER BY id"
-    ):
+    rows = connection.execute(f"SELECT {CHAINED_COLUMNS}, hash FROM ledger ORDER BY id")
+    for *columns, stored_hash in rows:
         if columns[0] != count + 1:
             return Verification(count, last_hash, "row_removed", count + 1)
-        if any(isinstance(value, bytes) for value in columns) or stored_hash != link(
-            cipher, last_hash, columns
-        ):
+        if bytes in map(type, columns) or stored_hash != link(cipher, last_hash, columns):
             return Verification(count, last_hash, "row_edited", count + 1)
         count, last_hash = count + 1, stored_hash
     head = connection.execute("SELECT value FROM meta WHERE name = 'ledger_head'").fetchone()

@@ -96,14 +96,9 @@ class WebMessages:
                 connection.execute("REPLACE INTO message_turns VALUES (?, ?, ?, ?)", (*turn, time.time()))
             for row in changes.written:
                 *plain, title, body, _ = vars(row).values()
-                connection.execute(
-                    f"REPLACE INTO web_messages ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (
-                        *plain,
-                        None if title is None else self._cipher.encrypt(title),
-                        self._cipher.encrypt(body),
-                    ),
-                )
+                sealed = (None if title is None else self._cipher.encrypt(title), self._cipher.encrypt(body))
+                insert = f"REPLACE INTO web_messages ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                connection.execute(insert, (*plain, *sealed))
 
         await self._database.write(write)
 

@@ -292,3 +292,84 @@ def test_a_lone_name_is_protected_whichever_encoding_is_guessed(
 ) -> None:
     (path := tmp_path / "g.csv").write_bytes(f"term,kind\n{name},customer\n".encode(encoding))
     assert Glossary(path).terms.search(Haystack(f"給{name}報價"))[0]
+    book = saved(tmp_path, XLSX, "g.xlsx")
+    confirmed(Glossary(book), replace_file(CsvFile(path.read_bytes())))
+    add(Glossary(path), "Norvane", "customer")
+    assert [terms_in(Glossary(file), f"給{name}報價") for file in (path, book)] == [[name], [name]]
+
+
+@pytest.mark.parametrize("allowed", ["Orbit-Mills,allow,Maple", "Maple,allow,ORBIT MILLS"])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        add_row(Row("Orbit Mills", "customer", ())),
+        merge_rows([Row("Orbit", "customer", ("Orbit Mills",))]),
+        change_row(Row(*ROWS[1]), Row("王小明", "employee", ("Orbit Mills",))),
+    ],
+    ids=["add", "merge", "change"],
+)
+def test_a_new_private_name_is_taken_off_the_allow_list(tmp_path: Path, allowed: str, edit) -> None:
+    glossary = Glossary(saved(tmp_path, CLEAN + allowed))
+    before, change = set(glossary.terms.rows), glossary.apply(edit)
+    assert terms_in(glossary, "ask Orbit Mills") == ["Orbit Mills"]
+    assert ("Maple", "allow", ()) in glossary.terms.rows
+    confirmed(glossary, revert(change))
+    assert set(glossary.terms.rows) == before
+
+
+def test_an_upload_names_a_new_customer_that_the_allow_list_overrules(tmp_path: Path) -> None:
+    glossary = Glossary(saved(tmp_path, before := CLEAN + "orbit-mills,allow,\n"))
+    upload = CsvFile(f"{before}Orbit Mills,customer,\n".encode())
+    assert confirmed(glossary, replace_file(upload)) == [("Orbit Mills", "customer", "allow")]
+
+
+def test_a_merge_keeps_the_new_aliases_of_a_name_that_is_listed_as_an_alias(tmp_path: Path) -> None:
+    glossary = Glossary(saved(tmp_path, CLEAN))
+    assert not glossary.apply(merge_rows([Row("Hongyuan", "customer", ("宏遠紙業",))]))
+    glossary.apply(merge_rows([Row("Hongyuan", "customer", ("HYP Group",))]))
+    assert terms_in(glossary, "ask HYP Group") == ["HYP Group"]
+
+
+def test_an_edit_does_not_overwrite_a_file_that_is_saved_meanwhile(tmp_path: Path) -> None:
+    glossary = Glossary(saved(tmp_path, CLEAN))
+
+    def slow_edit(rows):
+        saved(tmp_path, CLEAN + "Orbit,customer,\n")
+        return replace_file(CsvFile(f"{CLEAN}Maple,project,".encode()))(rows)
+
+    with pytest.raises(GlossaryError, match="someone has changed"):
+        glossary.apply(slow_edit)
+    glossary.refresh()
+    assert terms_in(glossary, "Orbit and Maple") == ["Orbit"]
+
+
+def test_a_workbook_with_merged_cells_can_be_edited(tmp_path: Path) -> None:
+    lines = [["term", "kind", "aliases", "owner"], ["Orbit", "project", "", "sales"], ["Maple", "project"]]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(lines)))
+    for cells in ("C2:C3", "D2:D3"):
+        book["Sheet1"].merge_cells(cells)
+    book.save(file := tmp_path / "g.xlsx")
+    add(Glossary(file), "Maple", "project", "楓葉")
+    assert Glossary(file).terms.rows[1] == ("Maple", "project", ("楓葉",))
+    confirmed(Glossary(file), remove_term("Maple"))
+    assert Glossary(file).terms.rows == [("Orbit", "project", ())]
+
+
+def test_a_large_glossary_finds_the_same_after_edits_as_after_a_restart(tmp_path: Path) -> None:
+    firms = "".join(f"Firm {number} Works,customer\n" for number in range(200))
+    glossary = Glossary(file := saved(tmp_path, f"term,kind\nQuillmere Labs Ltd,project\n{firms}"))
+    text = "Quillmere, Orbit, Firm 7 Works and Firm 8 Works"
+    for edit, found in (
+        (add_row(Row("Quillmere Foods Ltd", "customer", ())), "Quillmere A,Firm 7 Works A,Firm 8 Works A"),
+        (add_row(Row("Firm 7 Works and", "allow", ())), "Quillmere A,Firm 8 Works A"),
+        (add_row(Row("Orbit", "project", ())), "Quillmere A,Orbit B,Firm 8 Works A"),
+        (remove_term("Quillmere Foods Ltd"), "Quillmere B,Orbit B,Firm 8 Works A"),
+        (remove_term("Firm 8 Works"), "Quillmere B,Orbit B"),
+    ):
+        try:
+            glossary.apply(edit)
+        except Unconfirmed as asked:
+            glossary.apply(edit, asked.losses)
+        for each in (glossary, Glossary(file)):
+            findings = Scanner(GuardSettings(), each).scan(text)
+            assert ",".join(f"{finding.value} {finding.level.name}" for finding in findings) == found

@@ -271,3 +271,51 @@ async def test_a_view_downloads_with_a_statement_of_the_chain(front, admin):
     await front.sluice.store.database.execute("DELETE FROM ledger WHERE id = 9")
     only = (await admin.post("/ledger/download", format="jsonl", chat="nobody")).json()
     assert (only["detail"]["chain"], only["detail"]["problem"]) == ("altered", "row 9 was removed")
+
+
+async def test_a_call_whose_row_is_damaged_is_still_searched(front, admin):
+    await record(front, ["needle one", "needle two"])
+    for number, detail in ((2, "{broken"), (3, "7")):
+        await front.sluice.store.database.execute(
+            "UPDATE ledger SET detail = ? WHERE id = ?", (detail, number)
+        )
+    page = words(await admin.post("/ledger/search", words="needle"))
+    assert re.findall(r"needle (one|two)", page) == ["two", "one"]
+
+
+async def test_a_name_finds_the_calls_of_an_api_key_and_those_before_a_group_moved(front, admin):
+    policy = front.sluice.store.policy
+    await policy.name_chat("-7", "Platform team")
+    await front.say("Explain TCP", "-7", "42")
+    await policy.move_chat("-7", "-1007")
+    await front.say("Explain UDP", "key:Alice", "key:Alice")
+    for person, found in (("platform", ["TCP"]), ("alice", ["UDP"])):
+        page = words(await admin.post("/ledger/search", person=person))
+        assert re.findall(r"Explain (\w{3})", page) == found
+
+
+async def test_a_search_and_an_audit_use_the_glossarys_file_as_it_is_now_or_say_that_it_is_bad(front, admin):
+    await record(front, ["頂峰 is late"])
+    file = front.sluice.settings.glossary
+    file.write_text("term,kind,aliases\nZenith Mills,customer,頂峰\n", encoding="utf-8")
+    assert "<mark>頂峰</mark>" in (await admin.post("/ledger/search", words="Zenith Mills")).text
+    file.write_text("term,kind\nOrbit,custmer\n", encoding="utf-8")
+    await admin.post("/audit")
+    assert "its last good version stays in use" in await finished(admin)
+
+
+async def test_searching_all_reads_the_kind_of_entry_that_was_asked_for(front, admin):
+    await admin.post("/glossary/add", term="Zenith Mills", kind="customer")
+    view = await admin.post("/ledger/search", words="zenith", kind="policy")
+    await admin.post("/audit", search=field(view, "search"), kind="policy")
+    assert "Hits 1 No longer readable 0" in await finished(admin)
+
+
+async def test_an_audit_reads_a_history_once_however_many_calls_lie_between(front, admin, monkeypatch):
+    texts, scanner, read = [f"note {number}" for number in range(600)], front.sluice.guard.scanner, []
+    await record(front, ["ask Acme Pumps", *texts] * 2)
+    scan = scanner.scan
+    monkeypatch.setattr(scanner, "scan", lambda text: read.append(text) or scan(text))
+    await admin.post("/audit")
+    assert "Checked 1,202 Hits 2" in await finished(admin)
+    assert sorted(text for text in read if text.startswith("note")) == sorted(texts)

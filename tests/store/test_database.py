@@ -75,3 +75,16 @@ async def test_a_second_service_is_refused_and_commands_are_not(site, cloud):
         assert (await site.command("cloud")).exit_code == 0
         assert (await bot.says(ANNA, "explain TCP")).startswith("cloud answer")
     assert len(cloud.requests) == 1
+
+
+async def test_the_records_of_a_request_share_a_commit_and_a_faulty_one_costs_no_other(make_settings):
+    def adding(chat):
+        return lambda connection: connection.execute("INSERT INTO timezones VALUES (?, '')", (chat,))
+
+    async with open_store(make_settings()) as store:
+        database, statements = store.database, []
+        await database.read(lambda connection: connection.set_trace_callback(statements.append))
+        await database.write_or_postpone(adding("a"), adding("b"))
+        assert statements.count("COMMIT") == 1
+        await database.write_or_postpone(adding("c"), adding("a"), adding("d"))
+        assert [chat for (chat,) in await database.rows("SELECT chat FROM timezones")] == list("abcd")

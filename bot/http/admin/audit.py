@@ -10,12 +10,14 @@ from bot.http.admin import ledger_download
 from bot.http.admin.ledger_view import Excerpt, around, matches_in, shortened, view_of
 from bot.http.admin.ledger_wording import wording
 from bot.http.admin.page import PageError, PageRequest, Paging
-from pipeline.admin.audit import Audit, private_values
+from pipeline.admin.audit import Audit, Finder, private_values
 from pipeline.store.ledger import Filter, LedgerEntry
 
 _PAGE_SIZE = 25
 _VALUES_SHOWN = 10
 _QUICK_SECONDS = 0.25
+_Hit = tuple[LedgerEntry, Excerpt | None, list[tuple[str, str, str]]]
+"""With each value that was found, its kind and its source."""
 
 
 async def show(request: PageRequest) -> Response:
@@ -26,30 +28,26 @@ async def show(request: PageRequest) -> Response:
     audit, view = request.session.audit
     paging = Paging(audit.hits[:], request.number("page"), _PAGE_SIZE)
 
-    def found_in(
-        entries: Iterator[LedgerEntry],
-    ) -> list[tuple[LedgerEntry, Excerpt | None, list[tuple[str, str, str]]]]:
-        rows = []
-        for entry in entries:
-            matches = matches_in(entry, audit.find)
-            values = [(shortened(text[m.start : m.end]), m.kind, m.source) for text, m in matches if m.kind]
-            listed = list(dict.fromkeys(values))[:_VALUES_SHOWN]
-            rows.append((entry, around(matches) if matches else None, listed))
-        return rows
+    def found_in(entries: Iterator[LedgerEntry]) -> list[_Hit]:
+        return [_hit(entry, audit.find) for entry in entries]
 
-    hits = (
-        [] if audit.is_running else await request.sluice.store.ledger.scan(Filter(ids=paging.rows), found_in)
-    )
-    return await request.render(
-        "audit", audit=audit, view=view, period=view.query, paging=paging, hits=hits, **await wording(request)
-    )
+    ledger, stale = request.sluice.store.ledger, request.sluice.guard.scanner.glossary.problem
+    hits = [] if audit.is_running else await ledger.scan(Filter(ids=paging.rows), found_in)
+    values = {"audit": audit, "view": view, "period": view.query, "paging": paging, "hits": hits}
+    return await request.render("audit", stale_glossary=stale, **values, **await wording(request))
+
+
+def _hit(entry: LedgerEntry, find: Finder) -> _Hit:
+    matches = matches_in(entry, find)
+    values = [(shortened(text[m.start : m.end]), m.kind, m.source) for text, m in matches if m.kind]
+    return entry, around(matches) if matches else None, list(dict.fromkeys(values))[:_VALUES_SHOWN]
 
 
 async def start(request: PageRequest) -> Response:
     """With search words, it seeks those. Without, it seeks all that today's glossary and rules know."""
     view, sluice, session = await view_of(request), request.sluice, request.session
-    await asyncio.to_thread(sluice.guard.scanner.glossary.refresh)
     if not view.find:
+        await request.glossary()
         period = {name: view.query[name] or "–" for name in ("since", "until")}
         await sluice.store.ledger.record_change("audit", by=session.admin, chat="", payload=None, **period)
     session.stop_audit()

@@ -4,7 +4,6 @@ from starlette.responses import Response
 
 from bot.http.admin.page import PageError, PageRequest, Paging
 from pipeline.guard.glossary_rows import name_key
-from pipeline.store.budget import Spent
 from pipeline.store.policy import BUILT_IN_CHATS, SWITCHES, ChatPolicy
 
 _PAGE_SIZE = 25
@@ -16,9 +15,10 @@ async def show(request: PageRequest) -> Response:
     found = [(title, each) for title, each in titled if name_key(words) in name_key(f"{title} {each.chat}")]
     found.sort(key=lambda row: (row[1].chat not in BUILT_IN_CHATS, row[0].casefold(), row[1].chat))
     paging = Paging(found, request.number("page"), _PAGE_SIZE)
+    budget = request.sluice.store.budget
     return await request.render(
         "chats",
-        rows=[(title, each, await _spent_this_month(request, each.chat)) for title, each in paging.rows],
+        rows=[(title, each, (await budget.of_chat(each.chat))[-1]) for title, each in paging.rows],
         switches=SWITCHES,
         paging=paging,
         words=words,
@@ -38,8 +38,7 @@ async def set_switch(request: PageRequest) -> Response:
     request.flash(
         "switched", chat=(await request.names()).get(chat, chat), to=request.text(f"switch_{switch}")
     )
-    place = {name: request.value(name) for name in ("page", "search")}
-    return request.redirect("/chats", anchor=f"chat-{chat}", **place)
+    return request.redirect("/chats", anchor=f"chat-{chat}", **request.fields("page", "search"))
 
 
 async def show_company_stop(request: PageRequest) -> Response:
@@ -60,8 +59,3 @@ async def _chats(request: PageRequest) -> list[ChatPolicy]:
     store, telegram = request.sluice.store, request.sluice.settings.telegram
     allowed = [who for who, standing in (await store.access.standings()).items() if standing == "allowed"]
     return await store.policy.chats(also=[*map(str, (*telegram.admins, *telegram.users)), *allowed])
-
-
-async def _spent_this_month(request: PageRequest, chat: str) -> Spent:
-    usage = await request.sluice.store.budget.usage(chat, "")
-    return next(each for each in usage if (each.account.owner, each.account.span) == ("chat", "monthly"))

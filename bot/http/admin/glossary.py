@@ -1,21 +1,22 @@
-"""The glossary's pages: its terms, changing one, replacing them all, and undoing a change."""
+"""The glossary's pages: its terms, changing one, confirming a loss, and undoing a change."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterator
-from functools import partial
+from dataclasses import replace
+from functools import partial, wraps
 from itertools import islice
 
-from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
-from bot.http.admin.confirmation import confirming
+from bot.http.admin.auth import Page
 from bot.http.admin.ledger_wording import explain
-from bot.http.admin.page import PageRequest, Paging, url
-from bot.http.admin.sessions import Notice
+from bot.http.admin.page import PageError, PageRequest, Paging, url
+from bot.http.admin.sessions import Notice, RunEdit, WaitingEdit
 from pipeline.admin.glossary_editor import Action, can_undo
-from pipeline.guard.glossary_edits import Edit, Loss, add_row, change_row, replace_file
-from pipeline.guard.glossary_file import CsvFile, format_of
+from pipeline.guard.glossary import Unconfirmed
+from pipeline.guard.glossary_edits import Edit, Loss, add_row, change_row
+from pipeline.guard.glossary_file import COLUMNS, CsvFile
 from pipeline.guard.glossary_rows import KINDS, GlossaryError, Row, describe, make_row, refusal
 from pipeline.guard.short_forms import short_forms
 from pipeline.guard.tables import MAX_BYTES
@@ -26,15 +27,24 @@ _CHANGES_SHOWN = 3
 _CHANGES_READ = 200
 
 
+def showing_refusals(page: Page) -> Page:
+    """Answers a GlossaryError with the glossary's page, and the problems at its top."""
+
+    @wraps(page)
+    async def respond(request: PageRequest) -> Response:
+        try:
+            return await page(request)
+        except GlossaryError as error:
+            request.flash_problems(error)
+            return await show(request, 422)
+
+    return respond
+
+
 async def show(request: PageRequest, status: int = 200) -> Response:
-    glossary, words, kind = (
-        request.sluice.guard.scanner.glossary,
-        request.saved("search"),
-        request.value("only"),
-    )
+    glossary, words, kind = await request.glossary(), request.saved("search"), request.value("only")
 
     def select() -> tuple[Counter[str], Paging[Row]]:
-        glossary.refresh()
         terms = glossary.terms
         found = terms.containing(words) if words else terms.rows
         found = [row for row in found if row.kind == kind] if kind else found
@@ -51,7 +61,7 @@ async def show(request: PageRequest, status: int = 200) -> Response:
         words=words,
         paging=paging,
         place=_place(request),
-        typed={name: request.value(name) for name in ("term", "kind", "aliases")},
+        typed=request.fields(*COLUMNS),
         row_id=_row_id,
         short_forms=short_forms,
         changes=await request.sluice.store.ledger.scan(Filter(kind=POLICY), _latest_changes),
@@ -65,63 +75,41 @@ async def search(request: PageRequest) -> Response:
     return request.redirect("/glossary", search=request.save("words"), only=request.value("only"))
 
 
+@showing_refusals
 async def add(request: PageRequest) -> Response:
-    try:
-        return await apply(request, "add", add_row(_typed_row(request)))
-    except GlossaryError as error:
-        return await refuse(request, error)
+    return await apply(request, "add", add_row(make_row(**request.fields(*COLUMNS))))
 
 
+@showing_refusals
 async def show_term(request: PageRequest) -> Response:
-    try:
-        row = await _chosen_row(request)
-    except GlossaryError as error:
-        return await refuse(request, error)
-    return await _term_page(request, 200, row.term, row.kind, " | ".join(row.aliases))
+    term, kind, aliases = await _chosen_row(request)
+    return await _term_page(request, 200, {"term": term, "kind": kind, "aliases": " | ".join(aliases)})
 
 
+@showing_refusals
 async def change_term(request: PageRequest) -> Response:
     removing = request.choice("to", ("save", "remove")) == "remove"
-    try:
-        old = await _chosen_row(request)
-    except GlossaryError as error:
-        return await refuse(request, error)
+    old, typed = await _chosen_row(request), request.fields(*COLUMNS)
     try:
         if removing:
             return await apply(request, "remove", change_row(old, None), anchor="terms")
-        new = _typed_row(request)
+        new = make_row(**typed)
         return await apply(request, "edit", change_row(old, new), anchor=f"term-{_row_id(new)}")
     except GlossaryError as error:
         request.flash_problems(error)
-        return await _term_page(request, 422, *map(request.value, ("term", "kind", "aliases")))
+        return await _term_page(request, 422, typed)
 
 
+@showing_refusals
 async def undo(request: PageRequest) -> Response:
     entry = request.number("entry")
-    try:
-        return await apply(request, "undo", await request.sluice.glossary_editor.undoing(entry), undoes=entry)
-    except GlossaryError as error:
-        return await refuse(request, error)
-
-
-async def replace(request: PageRequest, name: str, content: bytes) -> Response:
-    file = await asyncio.to_thread(format_of(name), content)
-    return await apply(request, "upload", replace_file(file), unread=file.unread_titles())
-
-
-async def uploaded(request: PageRequest) -> tuple[str, bytes]:
-    file = request.form.get("file")
-    if not isinstance(file, UploadFile) or not file.filename:
-        raise refusal("no_file")
-    return file.filename, await file.read()
+    return await apply(request, "undo", await request.sluice.glossary_editor.undoing(entry), undoes=entry)
 
 
 async def download(request: PageRequest) -> Response:
     """So that an upload can start from the terms that were added since the last one."""
-    glossary = request.sluice.guard.scanner.glossary
-    await asyncio.to_thread(glossary.refresh)
     await request.sluice.store.ledger.record_change("glossary_download", by=request.session.admin)
-    content = await asyncio.to_thread(CsvFile.holding, glossary.terms.rows)
+    content = await asyncio.to_thread(CsvFile.holding, (await request.glossary()).terms.rows)
     return Response(content, 200, {"Content-Disposition": 'attachment; filename="glossary.csv"'}, "text/csv")
 
 
@@ -153,18 +141,43 @@ async def apply(
     return await confirming(request, run, back=url("/glossary", **place), unread=unread)
 
 
-async def refuse(request: PageRequest, error: GlossaryError) -> Response:
-    request.flash_problems(error)
-    return await show(request, 422)
+async def confirming(
+    request: PageRequest,
+    run: RunEdit,
+    *,
+    back: str,
+    accepted: Collection[Loss] = (),
+    unread: Collection[str] = (),
+) -> Response:
+    """No name loses protection until the admin has seen it listed, even one added since the last list."""
+    try:
+        response = await run(request, accepted)
+    except Unconfirmed as unconfirmed:
+        request.session.edit = waiting = WaitingEdit(run, unconfirmed.losses, back, unread)
+        return await request.render("confirm_edit", 409, edit=waiting)
+    if unread and request.session.notice:
+        warning = request.text("columns_unread", titles=", ".join(unread))
+        request.session.notice = replace(request.session.notice, lines=[warning])
+    return response
+
+
+async def confirm(request: PageRequest) -> Response:
+    waiting = request.session.edit
+    if waiting is None or waiting.id != request.value("edit"):
+        raise PageError(403, "stale_form")
+    request.session.edit = None
+    try:
+        return await confirming(
+            request, waiting.run, back=waiting.back, accepted=waiting.losses, unread=waiting.unread
+        )
+    except GlossaryError as error:
+        request.flash_problems(error)
+        return request.redirect("/glossary")
 
 
 def _place(request: PageRequest) -> dict[str, str]:
     """Where in the list the admin is."""
-    return {name: request.value(name) for name in ("search", "only", "page")}
-
-
-def _typed_row(request: PageRequest) -> Row:
-    return make_row(request.value("term"), request.value("kind"), request.value("aliases"))
+    return request.fields("search", "only", "page")
 
 
 def _row_id(row: Row) -> str:
@@ -173,19 +186,13 @@ def _row_id(row: Row) -> str:
 
 
 async def _chosen_row(request: PageRequest) -> Row:
-    glossary, wanted = request.sluice.guard.scanner.glossary, request.value("row")
-
-    def find() -> Row:
-        glossary.refresh()
-        if row := next((row for row in glossary.terms.rows if _row_id(row) == wanted), None):
-            return row
-        raise refusal("changed_meanwhile")
-
-    return await asyncio.to_thread(find)
+    rows, wanted = (await request.glossary()).terms.rows, request.value("row")
+    if row := await asyncio.to_thread(next, (row for row in rows if _row_id(row) == wanted), None):
+        return row
+    raise refusal("changed_meanwhile")
 
 
-async def _term_page(request: PageRequest, status: int, term: str, kind: str, aliases: str) -> Response:
-    typed = {"term": term, "kind": kind, "aliases": aliases}
+async def _term_page(request: PageRequest, status: int, typed: dict[str, str]) -> Response:
     return await request.render(
         "term", status, typed=typed, kinds=KINDS, row=request.value("row"), place=_place(request)
     )

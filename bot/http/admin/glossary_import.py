@@ -2,13 +2,14 @@
 
 import asyncio
 
+from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
 from bot.http.admin import glossary
 from bot.http.admin.page import PageError, PageRequest, Paging
 from bot.http.admin.sessions import Upload
-from pipeline.guard.glossary_edits import merge_rows
-from pipeline.guard.glossary_file import Sheet, is_header
+from pipeline.guard.glossary_edits import merge_rows, replace_file
+from pipeline.guard.glossary_file import Sheet, format_of, is_header
 from pipeline.guard.glossary_import import Names, Selection, everyday_words, likely_header, read_names
 from pipeline.guard.glossary_rows import KINDS, GlossaryError, describe, refusal
 from pipeline.guard.short_forms import short_forms
@@ -18,31 +19,31 @@ _PAGE_SIZE = 50
 _SAMPLES = 3
 
 
+@glossary.showing_refusals
 async def upload(request: PageRequest) -> Response:
     """A file that should replace the glossary, and is no glossary, is taken for a table to import."""
-    try:
-        name, content = await glossary.uploaded(request)
-        if request.value("to") != "import":
-            try:
-                return await glossary.replace(request, name, content)
-            except GlossaryError as error:
-                if error.problems[0].cause != "no_titles":
-                    raise
-        tables = await asyncio.to_thread(
-            read_tables, content, workbook=is_workbook(name), is_header=is_header
-        )
-        if not (tables := [table for table in tables if any(map(any, table.lines))]):
-            raise refusal("no_names")
-    except GlossaryError as error:
-        return await glossary.refuse(request, error)
+    given = request.form.get("file")
+    if not isinstance(given, UploadFile) or not given.filename:
+        raise refusal("no_file")
+    name, content = given.filename, await given.read()
+    if request.value("to") != "import":
+        try:
+            file = await asyncio.to_thread(format_of(name), content)
+        except GlossaryError as error:
+            if error.problems[0].cause != "no_titles":
+                raise
+        else:
+            return await glossary.apply(request, "upload", replace_file(file), unread=file.unread_titles())
+    tables = await asyncio.to_thread(read_tables, content, workbook=is_workbook(name), is_header=is_header)
+    if not (tables := [table for table in tables if any(map(any, table.lines))]):
+        raise refusal("no_names")
     request.session.upload = held = Upload(name, tables)
     return request.redirect("/glossary/import", upload=held.id)
 
 
 async def show(request: PageRequest) -> Response:
     held, selections, names = await _read(request)
-    listed = request.sluice.guard.scanner.glossary.terms.rows
-    change = await asyncio.to_thread(merge_rows(names.rows), listed)
+    change = await asyncio.to_thread(merge_rows(names.rows), (await request.glossary()).terms.rows)
     choices = [(name, value) for name, value in request.http.query_params.multi_items() if name != "page"]
     return await request.render(
         "import",
@@ -55,19 +56,16 @@ async def show(request: PageRequest) -> Response:
         paging=Paging(names.rows, request.number("page"), _PAGE_SIZE),
         problems=describe(names.problems, request.language),
         everyday=await asyncio.to_thread(everyday_words, names.rows),
-        new=len(change.added) - len(change.removed),
-        changed=len(change.removed),
+        counts=change.merge_counts(len(names.rows)),
         short_forms=short_forms,
         choices=choices,
     )
 
 
+@glossary.showing_refusals
 async def merge(request: PageRequest) -> Response:
     _, _, names = await _read(request)
-    try:
-        response = await glossary.apply(request, "import", merge_rows(names.rows))
-    except GlossaryError as error:
-        return await glossary.refuse(request, error)
+    response = await glossary.apply(request, "import", merge_rows(names.rows))
     request.session.upload = None
     return response
 

@@ -15,11 +15,11 @@ Number = TypeVar("Number", int, float)
 
 
 async def show(request: PageRequest, new_key: str = "") -> Response:
-    store, rows = request.sluice.store, []
-    for key in await store.api_keys.all():
-        usage = await store.budget.usage(key.chat, key.chat)
-        spent = [each for each in usage if each.account.owner == "chat"]
-        rows.append((key, (await store.policy.of(key.chat)).switch, spent))
+    store = request.sluice.store
+    rows = [
+        (key, (await store.policy.of(key.chat)).switch, await store.budget.of_chat(key.chat))
+        for key in await store.api_keys.all()
+    ]
     return await request.render("keys", rows=rows, switches=SWITCHES, new_key=new_key)
 
 

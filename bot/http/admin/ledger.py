@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import partial
 
 from starlette.responses import Response
 
 from bot.http.admin.ledger_view import FILTERS, Excerpt, around, matches_in, opening, view_of
 from bot.http.admin.ledger_wording import wording
 from bot.http.admin.page import PageError, PageRequest
-from pipeline.admin.audit import Finder
+from pipeline.admin.audit import Finder, remembering
 from pipeline.store.ledger import CLOUD_CALL, Filter, Ledger, LedgerEntry
 from pipeline.store.verify import verify_ledger
 
@@ -19,7 +19,6 @@ _MOST_ENTRIES_READ = 10_000
 _MOST_SECONDS = 0.2
 _LEAST_CHARACTERS = 100_000
 """One press reads this much, however busy the machine is."""
-_REMEMBERED_TEXTS = 512
 
 
 async def show(request: PageRequest) -> Response:
@@ -44,7 +43,7 @@ async def show_entry(request: PageRequest) -> Response:
 
 
 async def search(request: PageRequest) -> Response:
-    filters = {name: request.value(name) for name in FILTERS}
+    filters = request.fields(*FILTERS)
     return request.redirect("/ledger", search=request.save("words"), who=request.save("person"), **filters)
 
 
@@ -68,12 +67,11 @@ class Found:
 async def _find(ledger: Ledger, wanted: Filter, find: Finder | None) -> Found:
     if find is None:
         return await ledger.scan(wanted, _list_page)
-    # A search asks what left, so it reads other kinds of entry only when told to.
-    wanted = await ledger.pinned(replace(wanted, kind=wanted.kind or CLOUD_CALL))
+    wanted = await ledger.pinned(wanted)
     assert wanted.after_id is not None and wanted.before_id is not None
     oldest = min(await ledger.oldest_with_text() or wanted.before_id, wanted.before_id)
     readable = replace(wanted, after_id=max(wanted.after_id, oldest - 1))
-    found = await ledger.scan(readable, partial(_search_page, lru_cache(_REMEMBERED_TEXTS)(find)))
+    found = await ledger.scan(readable, partial(_search_page, remembering(find)))
     if found.older_than is None and wanted.kind == CLOUD_CALL:
         found.erased += await ledger.count(replace(wanted, before_id=oldest))
     return found
@@ -95,7 +93,7 @@ def _search_page(find: Finder, newest_first: Iterator[LedgerEntry]) -> Found:
         if len(found.entries) == _PAGE_SIZE or found.read + found.erased == _MOST_ENTRIES_READ or is_late:
             return replace(found, older_than=entry.id + 1)
         if entry.payload is None:
-            found.erased += entry.kind == CLOUD_CALL
+            found.erased += entry.is_unreadable
             continue
         found.read += 1
         characters += sum(map(len, entry.texts))

@@ -6,7 +6,6 @@ from bisect import bisect_right
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
 from itertools import islice
 
 from starlette.responses import Response, StreamingResponse
@@ -14,9 +13,9 @@ from starlette.responses import Response, StreamingResponse
 from bot.http.admin.ledger_view import FILTERS, View, view_of
 from bot.http.admin.ledger_wording import explain
 from bot.http.admin.page import PageRequest
-from pipeline.admin.audit import Finder
+from pipeline.admin.audit import Finder, remembering
 from pipeline.admin.export import Record, csv_lines, iso_time, jsonl_lines
-from pipeline.store.ledger import CLOUD_CALL, Filter, LedgerEntry
+from pipeline.store.ledger import Filter, LedgerEntry
 from pipeline.store.verify import verify_ledger
 
 _MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
@@ -26,8 +25,7 @@ _STEP_CHARACTERS = 2_000_000
 
 async def download(request: PageRequest) -> Response:
     view = await view_of(request)
-    wanted = replace(view.wanted, kind=view.wanted.kind or CLOUD_CALL) if view.find else view.wanted
-    return await stream(request, wanted, view.find, described(view))
+    return await stream(request, view.wanted, view.find, described(view))
 
 
 def described(view: View) -> dict[str, object]:
@@ -42,7 +40,7 @@ async def stream(
     form, ledger = request.choice("format", tuple(_MEDIA_TYPES)), request.sluice.store.ledger
     wanted = await ledger.pinned(wanted)
     await ledger.record_change("ledger_download", by=request.session.admin)
-    export = _Export(request, form, await request.names(), find and lru_cache(512)(find))
+    export = _Export(request, form, await request.names(), find and remembering(find))
     name = f"ledger-{datetime.now(request.zone):%Y-%m-%d}.{form}"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return StreamingResponse(export.chunks(wanted, about), 200, headers, _MEDIA_TYPES[form])
@@ -82,11 +80,10 @@ class _Export:
             "rows_in_this_file": self.rows,
             "calls_without_text": self.unreadable,
         }
-        said = (
-            text("chain_broken", problem=check.problem_in(self.request.language))
-            if check.fault
-            else text("chain_whole", rows=f"{check.rows:,}", hash=check.last_hash or "–")
-        )
+        if check.fault:
+            said = text("chain_broken", problem=check.problem_in(self.request.language))
+        else:
+            said = text("chain_whole", rows=f"{check.rows:,}", hash=check.last_hash or "–")
         admin = self.request.session.admin
         statement = LedgerEntry(0, time.time(), "statement", "", admin, "", "", "", {**facts, **about}, None)
         yield await asyncio.to_thread(self._written, [{**self._record(statement, said), "id": None}])
@@ -95,7 +92,7 @@ class _Export:
         records, last, characters = [], None, 0
         for entry in islice(entries, _STEP_ENTRIES):
             last, characters = entry.id, characters + sum(map(len, entry.texts))
-            self.unreadable += entry.kind == CLOUD_CALL and entry.payload is None
+            self.unreadable += entry.is_unreadable
             if self.find is None or any(map(self.find, entry.texts)):
                 records.append(self._record(entry, explain(entry, self.request.language)))
             if characters > _STEP_CHARACTERS:

@@ -9,7 +9,7 @@ from bot.http.admin.page import PageError, PageRequest
 from pipeline.admin.audit import Finder, Match, searched_words
 from pipeline.guard.glossary_rows import name_key
 from pipeline.guard.word_search import WordSearch
-from pipeline.store.ledger import Filter, LedgerEntry
+from pipeline.store.ledger import CLOUD_CALL, Filter, LedgerEntry
 
 FILTERS = ("since", "until", "kind", "level", "worker", "chat", "user", "trace")
 _BEFORE_A_MATCH = 120
@@ -28,10 +28,11 @@ class View:
 
 
 async def view_of(request: PageRequest) -> View:
-    query = {name: request.value(name) for name in (*FILTERS, "search", "who")}
+    query = request.fields(*FILTERS, "search", "who")
     words, person, zone = request.saved("search"), request.saved("who"), request.zone
     wanted = Filter(
-        kind=query["kind"] or None,
+        # A search asks what left, so it reads other kinds of entry only when told to.
+        kind=query["kind"] or (CLOUD_CALL if words else None),
         level=query["level"] or None,
         worker=query["worker"] or None,
         chat=query["chat"] or None,
@@ -45,8 +46,7 @@ async def view_of(request: PageRequest) -> View:
         raise PageError(400, "bad_period")
     if not words:
         return View(query, wanted, "", person, [], None)
-    terms = request.sluice.guard.scanner.glossary.terms
-    search = await asyncio.to_thread(WordSearch.with_glossary, words, terms)
+    search = await asyncio.to_thread(WordSearch.with_glossary, words, (await request.glossary()).terms)
     return View(query, wanted, words, person, search.other_names, searched_words(search))
 
 
@@ -60,6 +60,8 @@ def _moment(day: str, clock: time, zone: tzinfo) -> float | None:
 async def _people_called(request: PageRequest, person: str) -> list[str]:
     """Every word must be in the name, in any order and either script. An id stands for itself."""
     words, names = name_key(person).removeprefix("@").split(), await request.names()
+    # An API key and a user of the terminal have their name in their id: key:alice, cli:alice.
+    names |= {who: who for who in await request.sluice.store.ledger.users() if ":" in who}
     usernames = {each.user: each.username or "" for each in await request.sluice.colleagues.everyone()}
     known = {who: name_key(f"{name} {usernames.get(who, '')}") for who, name in names.items()}
     return list({person, *(who for who, name in known.items() if all(word in name for word in words))})

@@ -1,6 +1,5 @@
 """The first page: traffic, what was sent, cost, why messages stayed local, and the workers."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,8 +25,7 @@ async def show(request: PageRequest) -> Response:
         raise PageError(400, "bad_request")
     since = datetime.now(request.zone).date() - timedelta(period - 1)
     dates = [str(since + timedelta(ahead)) for ahead in range(period)]
-    read = await asyncio.gather(*(store.totals.by_name(topic, since) for topic in _TOPICS))
-    totals = dict(zip(_TOPICS, read, strict=True))
+    totals = {topic: await store.totals.by_name(topic, since) for topic in _TOPICS}
 
     days = {day: dict.fromkeys("CBA", 0) for day in dates}
     by_level: dict[str, Counter[str]] = {level: Counter() for level in "ABC"}

@@ -19,6 +19,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from bot.http.admin.sessions import Notice, Session
 from bot.http.incoming import language_for
 from config.texts import Language, has_text, say
+from pipeline.guard.glossary import Glossary
 from pipeline.guard.glossary_rows import GlossaryError, describe
 from pipeline.sluice import Sluice
 from pipeline.store.policy import BUILT_IN_CHATS
@@ -62,12 +63,14 @@ class PageRequest:
 
     def value(self, name: str) -> str:
         """A field of the form, or on a GET of the URL."""
-        given = (self.form if self.http.method == "POST" else self.http.query_params).get(name, "")
-        return given.strip() if isinstance(given, str) else ""
+        return (self.values(name) or [""])[-1].strip()
 
     def values(self, name: str) -> list[str]:
         given = (self.form if self.http.method == "POST" else self.http.query_params).getlist(name)
         return [each for each in given if isinstance(each, str)]
+
+    def fields(self, *names: str) -> dict[str, str]:
+        return {name: self.value(name) for name in names}
 
     def choice(self, name: str, choices: tuple[Word, ...]) -> Word:
         for choice in choices:
@@ -104,6 +107,12 @@ class PageRequest:
 
     def redirect(self, path: str, *, anchor: str = "", **query: object) -> Response:
         return RedirectResponse(url(path, **query) + (f"#{quote(anchor, safe=':')}" if anchor else ""), 303)
+
+    async def glossary(self) -> Glossary:
+        """As its file is now, which a command or a spreadsheet may have changed since the last message."""
+        glossary = self.sluice.guard.scanner.glossary
+        await asyncio.to_thread(glossary.refresh)
+        return glossary
 
     async def names(self) -> dict[str, str]:
         """Of people and chats, by id. A user's private chat has the user's id."""

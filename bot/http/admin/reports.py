@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from starlette.responses import Response
 
-from bot.http.admin.confirmation import confirming
+from bot.http.admin.glossary import confirming
 from bot.http.admin.page import PageRequest, url
 from pipeline.guard.glossary_edits import Loss
 from pipeline.guard.glossary_rows import GlossaryError

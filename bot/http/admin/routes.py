@@ -9,7 +9,6 @@ from starlette.routing import Route
 from bot.http.admin import (
     audit,
     chats,
-    confirmation,
     glossary,
     glossary_import,
     keys,
@@ -27,9 +26,8 @@ def admin_routes(sluice: Sluice) -> list[Route]:
     auth = Auth(sluice)
 
     def route(method: str, path: str, page: Page, most_bytes: int = FORM_BYTES) -> Route:
-        return Route(
-            f"/admin{path}", with_error_pages(auth.require_session(page, most_bytes)), methods=[method]
-        )
+        endpoint = with_error_pages(auth.require_session(page, most_bytes))
+        return Route(f"/admin{path}", endpoint, methods=[method])
 
     return [
         _asset("style.css", "text/css"),
@@ -63,7 +61,7 @@ def admin_routes(sluice: Sluice) -> list[Route]:
         route("GET", "/glossary/term", glossary.show_term),
         route("POST", "/glossary/term", glossary.change_term),
         route("POST", "/glossary/undo", glossary.undo),
-        route("POST", "/glossary/confirm", confirmation.confirm),
+        route("POST", "/glossary/confirm", glossary.confirm),
         route("POST", "/glossary/search", glossary.search),
         route("POST", "/glossary/download", glossary.download),
         route("GET", "/reports", reports.show),
