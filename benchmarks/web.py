@@ -9,6 +9,7 @@ import itertools
 import json
 import re
 import time
+from collections import Counter
 from contextlib import AsyncExitStack, closing, suppress
 
 import httpx
@@ -25,22 +26,33 @@ _MAIL = (
     "Thank you for your note about the delivery. The pallets arrived on Tuesday, two days after the date "
     "that we had agreed, and several boxes were wet. We have put them aside for your driver to look at. "
 )
+_LONG_MAIL = _MAIL * 10
+# What stands in the field already, what is added to it, and how.
 DRAFTS = {
-    "A complaint, 90 characters": _COMPLAINT,
-    "The same in Chinese": "客戶陳美玲要求退還 42,000 元，電話 0912-345-678，幫我寫一封回信。",
-    "A mail, 500 characters": _COMPLAINT + _MAIL * 2,
-    "A long mail, 2,000 characters": _COMPLAINT + _MAIL * 10,
+    "A complaint, 90 characters": ("", _COMPLAINT, "insertText"),
+    "The same in Chinese": (
+        "",
+        "客戶陳美玲要求退還 42,000 元，電話 0912-345-678，幫我寫一封回信。",
+        "insertText",
+    ),
+    "A mail, 500 characters": ("", _COMPLAINT + _MAIL * 2, "insertText"),
+    "The complaint, typed under a mail of 2,000 characters": (_LONG_MAIL, _COMPLAINT, "insertText"),
+    "That mail and the complaint, pasted": ("", _LONG_MAIL + _COMPLAINT, "insertFromPaste"),
 }
 # In the page: from the last key to the frame that shows the rules' marks, the judge's, and the line.
-_TIME_ONE = """(text) => new Promise((resolve) => {
+_TIME_ONE = """([text, inputType, isFirst]) => new Promise((resolve) => {
   const [draft, marks, line] = ["draft", "marks", "destination"].map((id) => document.getElementById(id));
-  const type = (value) => { draft.value = value; draft.dispatchEvent(new Event("input")); };
-  type("");
-  type(text);
+  const type = (value) => {
+    draft.value = value;
+    draft.dispatchEvent(new InputEvent("input", { inputType }));
+  };
+  if (isFirst) type("");
+  type(draft.value + text);
   const started = performance.now(), times = [];
   const signs = ["mark", "mark[data-kind=person]"].map((selector) => () => marks.querySelector(selector));
+  const hasLine = () => line.textContent && line.matches(":not([aria-busy], [data-destination=unknown])");
   (function look() {
-    [...signs, () => line.textContent].forEach((sign, place) => {
+    [...signs, hasLine].forEach((sign, place) => {
       if (sign()) times[place] ??= performance.now() - started;
     });
     times[2] ? resolve(times) : requestAnimationFrame(look);
@@ -48,6 +60,8 @@ _TIME_ONE = """(text) => new Promise((resolve) => {
 })"""
 _TYPISTS = (0, 5, 50)
 _PAUSE_SECONDS = 1
+# Long enough that checks are under way again when the next message comes.
+_SECONDS_BETWEEN_MESSAGES = 0.25
 _PAGES = 200
 
 
@@ -85,9 +99,20 @@ async def marks(site: Site, rounds: int) -> None:
     )
     async with open_chromium() as sign_in:
         page = await sign_in(await site.link())
-        for name, draft in DRAFTS.items():
-            # Each differs, so that no cache answers.
-            times = [await page.evaluate(_TIME_ONE, f"{draft} (#{number})") for number in range(rounds)]
+        numbers = itertools.count(100)
+
+        async def time_one(text: str, how: str, *, is_first: bool) -> list[float]:
+            # Every paragraph differs from the last round's, so that no cache answers.
+            number = next(numbers)
+            text = f"{text.replace('the delivery', f'delivery {number}')} (#{number}) "
+            return await page.evaluate(_TIME_ONE, [text, how, is_first])
+
+        for name, (standing, added, how) in DRAFTS.items():
+            times = []
+            for _ in range(rounds):
+                if standing:
+                    await time_one(standing, how, is_first=True)
+                times.append(await time_one(added, how, is_first=not standing))
             print(
                 f"| {name} |",
                 " | ".join(spread([each for each in column if each]) for column in zip(*times, strict=True)),
@@ -113,19 +138,21 @@ async def answers(site: Site, rounds: int) -> None:
     """The conditions take turns, so that a change in the machine's load touches all alike."""
     typists = [await site.person() for _ in range(max(_TYPISTS))]
     waits: dict[int, list[float]] = {count: [] for count in _TYPISTS}
-    numbers = itertools.count()
+    begun, ended, numbers = Counter[int](), Counter[int](), itertools.count()
 
-    async def keep_typing(person: Person, delay: float) -> None:
+    async def keep_typing(person: Person, count: int, delay: float) -> None:
         await asyncio.sleep(delay)
         while True:
             started = time.monotonic()
             with suppress(TimeoutError):
                 await asyncio.wait_for(check(person, f"{_COMPLAINT} (#{next(numbers)})"), _PAUSE_SECONDS)
+                ended[count] += 1
+            begun[count] += 1
             await asyncio.sleep(started + _PAUSE_SECONDS - time.monotonic())
 
     for _, count in itertools.product(range(-(-rounds // 10)), _TYPISTS):
         typing = [
-            asyncio.create_task(keep_typing(person, _PAUSE_SECONDS * place / count))
+            asyncio.create_task(keep_typing(person, count, _PAUSE_SECONDS * place / count))
             for place, person in enumerate(typists[:count])
         ]
         await asyncio.sleep(_PAUSE_SECONDS)
@@ -134,13 +161,13 @@ async def answers(site: Site, rounds: int) -> None:
             asked = site.rig.ask(USERS[-1 - number % 200], question("ABC"[number % 3], number))
             await asyncio.to_thread(site.rig.wait, lambda asked=asked: asked.replies)
             waits[count].append(asked.wait * 1000)
-            await asyncio.sleep(0.07)
+            await asyncio.sleep(_SECONDS_BETWEEN_MESSAGES)
         for task in typing:
             task.cancel()
         await asyncio.gather(*typing, return_exceptions=True)
-    print("| People typing, each pausing once a second | Message to answer (p50 / p95) |\n|---|---|")
+    print("| People typing | Message to answer (p50 / p95) | Checks done within a second |\n|---|---|---|")
     for count, values in waits.items():
-        print(f"| {count} | {spread(values)} |")
+        print(f"| {count} | {spread(values)} | {ended[count]} of {begun[count]} |")
 
 
 async def pages(site: Site, _: int) -> None:

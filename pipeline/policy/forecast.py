@@ -1,34 +1,44 @@
 """Where a draft would go if it were sent now, and which of its parts are private. Stores nothing."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pipeline.guard.cleaning import clean
+from pipeline.guard.background import Background
 from pipeline.guard.guard import Guard
 from pipeline.guard.scanner import Scanner
-from pipeline.guard.spans import merge
-from pipeline.guard.verdict import Finding, Level, Verdict
+from pipeline.guard.spans import apply_edits, merge
+from pipeline.guard.verdict import Finding, Level, Reason
 from pipeline.messages import Message
 from pipeline.policy.context import earlier_turns, reached_back_to, turns_to_build_on
-from pipeline.policy.decision import Decision, Facts, decide
-from pipeline.policy.hand_over import (
-    LONGEST_PHRASE,
-    LONGEST_WORDS_TO_HIDE,
-    prepare,
-    preview_of,
-    words_to_hide,
-)
+from pipeline.policy.decision import Decision, Facts, MaskedVerdict, decide
+from pipeline.policy.hand_over import LONGEST_PHRASE, LONGEST_WORDS_TO_HIDE, preview_of, words_to_hide
 from pipeline.policy.judging import own_words, previous_text, with_findings
-from pipeline.store.conversations import Conversation
-from pipeline.store.policy import ChatPolicy
-from pipeline.store.store import Store
+from pipeline.store.conversations import Conversation, Conversations
+from pipeline.store.policy import ChatPolicy, Closure
 from pipeline.text import off_loop_if_long
 
-LONGEST_JUDGED = 6_000
-LONGEST_MARKED = 50_000
+_LONGEST_JUDGED = 6_000
+_LONGEST_MARKED = 50_000
+_LONGEST_ALWAYS_READ_WHOLE = 500
+_AROUND_A_CHANGE = 150
+# The next key ends the check, so a long draft is read whole only once its writer rests.
+_REST_SECONDS = 0.5
 Destination = Literal["cloud", "masked", "hand_over", "ask", "local", "hide"]
+
+
+@dataclass(frozen=True, repr=False)
+class Draft:
+    text: str
+    user: str
+    thread: str
+    policy: ChatPolicy
+    edits_last: bool = False
+    is_plain: bool = True
+    """It has no command such as /team, so it may name words to hide."""
+    changed: tuple[int, int] | None = None
+    """The part that the judge has not read in an earlier check. None for all of it."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,10 +46,10 @@ class Forecast:
     marks: list[Finding]
     """In order, with offsets into the draft."""
     destination: Destination | None = None
-    """None until the judge has read the draft. `hide`: it names words to hide in the open preview."""
+    """None until it is known. `hide`: the draft names words to hide in the open preview."""
     reason: str | None = None
     """Why it stays local."""
-    level: Level | None = None
+    judged: Literal["nothing", "change", "all"] = "nothing"
 
 
 @dataclass(frozen=True)
@@ -47,92 +57,108 @@ class Forecaster:
     scanner: Scanner
     guard: Guard | None
     """None where the only judge is a language model, which drafts must not take from answers."""
-    store: Store
+    conversations: Conversations
+    background: Background
 
-    async def follow(
-        self, chat: str, thread: str, user: str, text: str, *, edits_last: bool = False, is_plain: bool = True
-    ) -> AsyncGenerator[Forecast, None]:
-        """Ever better forecasts: the rules' at once, then the judge's, then that of a trial hand-over.
-
-        Only a draft that `is_plain`, with no command such as /team, can name words to hide.
-        """
-        policy = await self.store.policy.of(chat)
-        conversation = await self.store.conversations.current(chat, thread)
-        conversation.turns = turns_to_build_on(conversation, user)
-        edited = conversation.turns.pop() if edits_last and conversation.turns else None
-        stays_local = conversation.stays_local or bool(edited and edited.own_local_only)
-        closure = policy.closed_to(Level.C) or ("context" if stays_local else None)
-        last = conversation.turns[-1] if conversation.turns else None
-
-        head = text[:LONGEST_MARKED]
-        known = await off_loop_if_long(conversation.vault.find, head)
-        marks = await off_loop_if_long(lambda head: merge(head, [*self.scanner.scan(head), *known]), head)
-        if last and last.offer and is_plain and not edited and len(text) <= LONGEST_WORDS_TO_HIDE:
-            words, missing = await asyncio.to_thread(
-                words_to_hide, text, conversation.vault.restore(preview_of(last.offer)), one_by_one=False
-            )
-            are_phrases = words and not missing and max(map(len, words)) <= LONGEST_PHRASE
-            if are_phrases and text.strip() != own_words(last.typed):
-                yield Forecast(marks, "hide")
-                return
-        yield Forecast(marks, "local" if closure else None, closure)
-        if self.guard is None or len(text) > LONGEST_JUDGED:
+    async def follow(self, draft: Draft) -> AsyncGenerator[Forecast, None]:
+        """Ever better forecasts: by the rules, by the judge on what changed, by the judge on it all."""
+        conversation, first = await self.background.run(lambda: self._by_rules(draft))
+        yield first
+        if (guard := self.guard) is None or first.destination == "hide":
             return
-
-        previous = previous_text([turn.typed for turn in conversation.turns])
-        verdict = with_findings(await self.guard.judge(text, previous), known)
-        leaned_on = (
-            reached_back_to(Message("user", text), conversation.turns) if last and verdict.leans else None
-        )
-        facts = Facts(
-            policy.switch,
-            verdict.level,
-            verdict.doubt,
-            verdict.reasons,
-            earlier_turns(conversation.turns, user),
-            leaned_on.trace if leaned_on else None,
-            closure,
-        )
-        decision = decide(facts)
-        if decision.zone != "mask":
-            continues = leaned_on.masked if leaned_on and decision.zone == "cloud" else None
-            amounts = verdict.amounts if continues and continues.hides_amounts else ()
-            yield _forecast(merge(text, [*verdict.findings, *amounts]), decision, verdict, policy)
+        if passage := _passage_around_change(draft):
+            found = await self.background.run(lambda: _found_in(guard, draft.text, passage), heavy=True)
+            yield replace(first, marks=merge(draft.text, [*first.marks, *found]), judged="change")
+        if len(draft.text) > _LONGEST_JUDGED:
             return
-        yield Forecast(merge(text, [*verdict.findings, *verdict.amounts]), level=verdict.level)
-        yield await _handed_over(self.guard, conversation, text, previous, facts, verdict, policy)
+        await asyncio.sleep(_REST_SECONDS if passage else 0)
+        facts, marks = await self.background.run(lambda: _judge_whole(guard, draft, conversation), heavy=True)
+        # A hand-over's own readings are the slowest. This assumes that they find a name, and no new reason.
+        masked = MaskedVerdict()
+        if decide(facts).zone == "mask" and Reason.BUSINESS in facts.reasons:
+            yield Forecast(marks, judged="all")
+            masked = await self.background.run(lambda: _judge_masked(guard, draft.text, marks), heavy=True)
+        yield _forecast(marks, decide(replace(facts, masked=masked)), draft.policy)
+
+    async def _by_rules(self, draft: Draft) -> tuple[Conversation, Forecast]:
+        """Also the conversation, with only the turns that the draft would follow."""
+        conversation = await self.conversations.current(draft.policy.chat, draft.thread)
+        conversation.turns = turns_to_build_on(conversation, draft.user)
+        if draft.edits_last and conversation.turns:
+            conversation.stays_local |= conversation.turns.pop().own_local_only
+        marks = await off_loop_if_long(
+            lambda head: merge(head, [*self.scanner.scan(head), *conversation.vault.find(head)]),
+            draft.text[:_LONGEST_MARKED],
+        )
+        if await _names_words_to_hide(draft, conversation):
+            return conversation, Forecast(marks, "hide")
+        closure = _closure(draft, conversation)
+        return conversation, Forecast(marks, "local" if closure else None, closure)
 
 
-async def _handed_over(
-    guard: Guard,
-    conversation: Conversation,
-    text: str,
-    previous: str,
-    facts: Facts,
-    verdict: Verdict,
-    policy: ChatPolicy,
-) -> Forecast:
-    """Masks the draft, and the private turns that would go with it, in a vault that is then dropped."""
-    vault, held = conversation.vault, decide(facts).handed_over
-    messages = [
-        message
-        for turn in conversation.turns
-        if turn.trace in held
-        for message in (turn.typed, Message("assistant", vault.restore(turn.answer or "")))
-    ]
-    if sum(len(message.content) for message in messages) > LONGEST_JUDGED:
-        return Forecast(merge(text, [*verdict.findings, *verdict.amounts]), level=verdict.level)
+def _closure(draft: Draft, conversation: Conversation) -> Closure | Literal["context"] | None:
+    return draft.policy.closed_to(Level.C) or ("context" if conversation.stays_local else None)
+
+
+async def _names_words_to_hide(draft: Draft, conversation: Conversation) -> bool:
+    last = conversation.turns[-1] if conversation.turns and draft.is_plain and not draft.edits_last else None
+    if not (last and last.offer) or len(draft.text) > LONGEST_WORDS_TO_HIDE:
+        return False
+    preview = conversation.vault.restore(preview_of(last.offer))
+    words, missing = await asyncio.to_thread(words_to_hide, draft.text, preview, one_by_one=False)
+    are_phrases = bool(words) and not missing and max(map(len, words)) <= LONGEST_PHRASE
+    return are_phrases and draft.text.strip() != own_words(last.typed)
+
+
+def _passage_around_change(draft: Draft) -> slice | None:
+    """None where reading the whole costs little more."""
+    if draft.changed is None or (length := len(draft.text)) <= _LONGEST_ALWAYS_READ_WHOLE:
+        return None
+    start = max(draft.changed[0] - _AROUND_A_CHANGE, 0)
+    end = min(draft.changed[1] + _AROUND_A_CHANGE, length)
+    return slice(start, end) if 0 < end - start <= min(length, _LONGEST_JUDGED) / 2 else None
+
+
+async def _found_in(guard: Guard, text: str, passage: slice) -> list[Finding]:
+    """Without what touches a cut, which may be half a word."""
+    found = (await guard.judge(text[passage])).findings
+    moved = (replace(each, start=passage.start + each.start, end=passage.start + each.end) for each in found)
+    cuts = {passage.start, passage.stop} - {0, len(text)}
+    return [each for each in moved if cuts.isdisjoint((each.start, each.end))]
+
+
+async def _judge_whole(guard: Guard, draft: Draft, conversation: Conversation) -> tuple[Facts, list[Finding]]:
+    text, turns = draft.text, conversation.turns
+    verdict = await guard.judge(text, previous_text([turn.typed for turn in turns]))
+    vault = conversation.vault.copy()
     vault.learn(verdict.findings)
-    _, masked = await prepare(guard, vault, [*messages, Message("user", clean(text))], previous, amounts=True)
-    decision = decide(replace(facts, masked=masked))
-    hidden: Iterable[Finding] = () if decision.zone == "local" else (*vault.find(text), *verdict.amounts)
-    forecast = _forecast(merge(text, [*verdict.findings, *hidden]), decision, verdict, policy)
-    return replace(forecast, destination="hand_over") if decision.zone == "cloud" else forecast
+    verdict = with_findings(verdict, await off_loop_if_long(vault.find, text))
+    leaned_on = reached_back_to(Message("user", text), turns) if turns and verdict.leans else None
+    facts = Facts(
+        draft.policy.switch,
+        verdict.level,
+        verdict.doubt,
+        verdict.reasons,
+        earlier_turns(turns, draft.user),
+        leaned_on.trace if leaned_on else None,
+        _closure(draft, conversation),
+    )
+    zone, continued = decide(facts).zone, leaned_on and leaned_on.masked
+    hides_amounts = zone == "mask" or (zone == "cloud" and continued and continued.hides_amounts)
+    return facts, merge(text, [*verdict.findings, *(verdict.amounts if hides_amounts else ())])
 
 
-def _forecast(marks: list[Finding], decision: Decision, verdict: Verdict, policy: ChatPolicy) -> Forecast:
-    if decision.zone == "cloud":
-        return Forecast(marks, "masked" if marks else "cloud", level=verdict.level)
+async def _judge_masked(guard: Guard, text: str, marks: list[Finding]) -> MaskedVerdict:
+    masked = apply_edits(text, [(each.start, each.end, f"[{each.kind.upper()}_1]") for each in marks])
+    verdict = await guard.judge(masked)
+    return MaskedVerdict(verdict.level, verdict.reasons, failed=verdict.doubt == "judge_failed")
+
+
+def _forecast(marks: list[Finding], decision: Decision, policy: ChatPolicy) -> Forecast:
     if decision.zone == "local":
-        return Forecast(marks, "local", policy.closed_to(Level.C) or decision.reason, verdict.level)
-    return Forecast(marks, "ask", level=verdict.level)
+        return Forecast(marks, "local", policy.closed_to(Level.C) or decision.reason, "all")
+    if decision.zone != "cloud":
+        return Forecast(marks, "ask", judged="all")
+    return Forecast(
+        marks, "hand_over" if decision.needs == "mask" else "masked" if marks else "cloud", judged="all"
+    )

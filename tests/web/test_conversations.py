@@ -107,6 +107,31 @@ async def test_nothing_of_a_web_conversation_goes_through_telegram(site, anna, c
     assert await admin.settled() == []
 
 
+async def test_a_press_in_telegram_cannot_ask_a_web_turn_again(site, anna, cloud):
+    retry = (await anna.ask("What is marmalade?"))["buttons"][0][0]["data"]
+    in_telegram = await site.bot.ask(ANNA, "What is TCP?")
+    cloud.reply = "about quinces"
+    await site.bot.toast(ANNA, in_telegram, retry)
+    await site.bot.settle()
+    assert retry.startswith("retry:") and len(cloud.requests) == 2 and "quinces" not in site.through_telegram
+
+
+async def test_a_command_that_is_typed_over_a_question_is_run(anna):
+    await anna.ask("What is TCP?")
+    await anna.ask("/local", edits=(await anna.settled())[0]["id"])
+    assert (await anna.read())["switch"]["held"]
+
+
+async def test_a_message_that_was_too_fast_is_answered_when_its_page_sends_it_again(open_site):
+    site = await open_site(limits={"messages_per_minute": 1})
+    anna = await site.person(ANNA)
+    await anna.ask("What is TCP?")
+    assert (await anna.post("messages", text="What is DNS?", key="the-same-key")).status_code == 429
+    await site.restart()
+    await anna.ask("What is DNS?", key="the-same-key")
+    assert texts(await anna.settled())[2:] == ["What is DNS?", "cloud answer"]
+
+
 async def test_a_confirmation_and_its_notice_stay_off_telegram(site, anna, local):
     await site.bot.ask(BEN, "/start")
     local.reply = Reply(tool_calls=[ToolCall("create_event", {})])

@@ -46,10 +46,8 @@ async def test_by_keyboard_alone_and_with_an_input_method(site, sign_in, cloud):
     await keys.press("Shift+Enter")
     await keys.insert_text(f"🙂 {COMPLAINT}")
     await expect(draft).to_have_value(f"你好\n🙂 {COMPLAINT}")
-    await expect(page.locator("#marks mark")).to_have_text(
-        ["Marlowe", "Acme Pumps", "$4,200", "0912-345-678"]
-    )
-    await expect(page.get_by_role("status")).to_contain_text("Marked: name, outside party, amount, phone.")
+    await expect(page.locator("#marks mark")).to_have_text(["Acme Pumps", "$4,200", "0912-345-678"])
+    await expect(page.get_by_role("status")).to_contain_text("Marked: outside party, amount, phone.")
     stored = "async () => [localStorage.length, sessionStorage.length, await indexedDB.databases()]"
     assert await page.evaluate(stored) == [0, 0, []]
 
@@ -145,3 +143,25 @@ async def test_a_long_preview_says_so_and_a_phrase_at_its_end_can_be_selected(si
     await page.mouse.up()
     await page.get_by_text("Hide selection").click()
     await expect(page.locator(".masked")).to_contain_text(re.compile(r"Meet at the \[TERM_1\]$"))
+
+
+async def test_a_draft_is_marked_as_it_grows_and_is_never_lost_and_erasing_asks_first(site, sign_in):
+    page = await sign_in(await site.link(ANNA))
+    draft, long = page.locator("#draft"), "🙂 jonas wrote. " + "Nothing to see. " * 400
+    await send(page, "What is TCP?")
+    await expect(last_answer(page)).to_contain_text("cloud answer")
+    await page.locator("#new").click()
+    await draft.fill(long[:5000])
+    await expect(page.locator("#marks mark")).to_have_text(["jonas"])
+    # Too long to be read whole, so the second mark comes from the change alone.
+    await page.keyboard.insert_text(long[5000:] + "Tell 王小明.")
+    await expect(page.locator("#marks mark")).to_have_text(["jonas", "王小明"])
+    await page.get_by_role("link", name="What is TCP?").click()
+    await expect(draft).to_have_value("")
+    await page.locator("#new").click()
+    await expect(draft).to_have_value(long + "Tell 王小明.")
+
+    await send(page, "/forget the greeting, please")
+    await button(page, "Cancel").click()
+    await expect(draft).to_have_value("/forget the greeting, please")
+    assert await site.store.web_messages.threads(str(ANNA))

@@ -68,6 +68,13 @@ async def test_every_endpoint_needs_the_session_and_every_change_the_csrf_token(
         assert (await anna.web.request(method, f"/chat/api{path}", headers=bens_token)).status_code == 403
 
 
+async def test_a_page_of_an_earlier_session_reads_nothing_with_the_next_ones_cookie(site, anna):
+    annas_page = {"X-CSRF-Token": anna.web.headers["X-CSRF-Token"]}
+    ben = await Person.sign_in(anna.web, await site.link(BEN))
+    assert await is_signed_in(ben)
+    assert (await ben.web.get(ben.path(), headers=annas_page)).status_code == 401
+
+
 async def test_the_chat_and_the_admin_page_do_not_open_each_other(site):
     admins_link = await issue_link(site.store, site.sluice.settings, by=str(ADMIN))
     assert (await site.visitor().post("/chat/login", data=token_of(admins_link))).status_code == 401
@@ -104,7 +111,7 @@ async def test_a_session_survives_a_restart_and_ends_at_sign_out(site, anna):
     await site.restart()
     assert (await anna.ask("What is TCP?"))["text"] == "cloud answer"
     await anna.web.post("/chat/api/logout")
-    replayed = await site.visitor().get("/chat/api/account", headers={"Cookie": f"sluice_chat={cookie}"})
+    replayed = await site.visitor().get("/chat", headers={"Cookie": f"sluice_chat={cookie}"})
     assert (replayed.status_code, await is_signed_in(phone)) == (401, True)
     await site.bot.ask(ANNA, "/web off")
     assert not await is_signed_in(phone)

@@ -1,6 +1,5 @@
 """Signing in and out, and the session and CSRF checks in front of every endpoint."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -16,7 +15,7 @@ from bot.http.login import http_settings
 from bot.http.protection import comes_from_another_site, is_csrf_token, set_session_cookie
 from bot.http.web.front import WebFront
 from bot.http.web.messages import chat_of
-from bot.http.web.pages import render_page
+from bot.http.web.responses import render_page
 from config.texts import Language, say
 from pipeline.store.conversations import WEB_THREAD
 from pipeline.store.store import Store
@@ -80,9 +79,6 @@ class WebRequest:
         return body
 
 
-WebEndpoint = Callable[[WebRequest], Awaitable[Response]]
-
-
 class Auth:
     def __init__(self, front: WebFront) -> None:
         self._front = front
@@ -126,16 +122,14 @@ class Auth:
         # A link on another site carries no strict cookie. Loaded once more from here, the page gets it.
         return _signed_out(request, "signed_out", reloads=comes_from_another_site(request))
 
-    def require_session(self, endpoint: WebEndpoint) -> Callable[[Request], Awaitable[Response]]:
-        async def checked(request: Request) -> Response:
-            if (signed_in := await self._signed_in(request)) is None:
-                raise HttpError(401, "signed_out", say(language_for(request), "web.signed_out"))
-            token = request.headers.get("x-csrf-token", "")
-            if request.method not in ("GET", "HEAD") and not is_csrf_token(token, signed_in.session.csrf):
-                raise signed_in.error(403, "stale_page")
-            return await endpoint(signed_in)
-
-        return checked
+    async def authenticate(self, request: Request) -> WebRequest:
+        signed_in, token = await self._signed_in(request), request.headers.get("x-csrf-token", "")
+        if signed_in and is_csrf_token(token, signed_in.session.csrf):
+            return signed_in
+        if signed_in and request.method not in ("GET", "HEAD"):
+            raise signed_in.error(403, "stale_page")
+        # A page that is left over from an earlier session must not go on with the cookie of the next.
+        raise HttpError(401, "signed_out", say(language_for(request), "web.signed_out"))
 
     async def _signed_in(self, request: Request) -> WebRequest | None:
         session = await self._store.web_sessions.find(request.cookies.get(_COOKIE, ""))

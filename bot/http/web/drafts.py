@@ -4,74 +4,65 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from pydantic import BaseModel
+from pydantic import BaseModel, NonNegativeInt
+from starlette.requests import Request
 from starlette.responses import Response
 
-from bot.chat.commands.table import COMMAND_PATTERN, is_question
-from bot.http.web.auth import WebRequest
+from bot.chat.commands.table import command_in, is_question
+from bot.chat.retry import unless_stopped
+from bot.http.web.auth import Auth, WebRequest
+from bot.http.web.front import WebFront
 from bot.http.web.reading import switch_of
 from bot.http.web.responses import JsonEvents
 from config.texts import has_text, say
-from pipeline.policy.forecast import Forecast
+from pipeline.policy.forecast import Draft, Forecast
 
 
-class _Draft(BaseModel):
+class _Typed(BaseModel):
     text: str
     edits: bool = False
+    changed: tuple[NonNegativeInt, NonNegativeInt] | None = None
 
 
 class DraftChecks:
-    def __init__(self) -> None:
+    def __init__(self, front: WebFront, auth: Auth) -> None:
+        self._background = front.sluice.background
+        self._auth = auth
         self._latest: dict[str, asyncio.Event] = {}
         """Ends each user's last check. The next one sets it, so nobody has two in the judge's queue."""
 
-    async def check(self, request: WebRequest) -> Response:
-        return JsonEvents(self._follow(request, await request.body(_Draft)))
+    async def check(self, http: Request) -> Response:
+        """Even the session is looked up in the background."""
+        request = await self._background.run(lambda: self._auth.authenticate(http))
+        return JsonEvents(self._follow(request, await request.body(_Typed)))
 
-    async def _follow(self, request: WebRequest, draft: _Draft) -> AsyncGenerator[dict[str, object], None]:
+    async def _follow(self, request: WebRequest, typed: _Typed) -> AsyncGenerator[dict[str, object], None]:
         if earlier := self._latest.get(request.user):
             earlier.set()
         self._latest[request.user] = superseded = asyncio.Event()
-        command = COMMAND_PATTERN.match(draft.text)
-        name, start = (command["name"].lower(), command.end()) if command else ("", 0)
-        switch = await switch_of(request)
+        name, _, start = command_in(typed.text)
+        policy = await self._background.run(lambda: request.store.policy.of(request.chat))
+        switch = switch_of(request, policy)
         if not (is_question(name) or name == "check"):
-            yield {"marks": [], "destination": "command", "switch": switch}
+            yield {"marks": [], "judged": "all", "destination": "command", "switch": switch}
             return
-        forecasts = request.front.sluice.forecaster.follow(
-            request.chat,
-            request.thread,
-            request.user,
-            draft.text[start:],
-            edits_last=draft.edits,
-            is_plain=name in ("", "ask"),
+        changed = (typed.changed[0] - start, typed.changed[1] - start) if typed.changed else None
+        is_plain = name in ("", "ask")
+        draft = Draft(
+            typed.text[start:], request.user, request.thread, policy, typed.edits, is_plain, changed
         )
-        async with aclosing(forecasts):
-            while forecast := await _unless_superseded(forecasts, superseded):
+        async with aclosing(request.front.sluice.forecaster.follow(draft)) as forecasts:
+            while step := await unless_stopped(anext(forecasts, None), superseded):
+                if (forecast := step.result()) is None:
+                    return
                 destination, reason = _destination(request, forecast, name, switch["position"] == "no_cloud")
                 yield {
                     "marks": [[start + each.start, start + each.end, each.kind] for each in forecast.marks],
-                    "isJudged": forecast.level is not None,
+                    "judged": forecast.judged,
                     "destination": destination,
                     "reason": reason,
                     "switch": switch,
                 }
-
-
-async def _unless_superseded(
-    forecasts: AsyncGenerator[Forecast, None], superseded: asyncio.Event
-) -> Forecast | None:
-    async def next_forecast() -> Forecast | None:
-        return await anext(forecasts, None)
-
-    step, ended = asyncio.create_task(next_forecast()), asyncio.create_task(superseded.wait())
-    try:
-        await asyncio.wait([step, ended], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        step.cancel()
-        ended.cancel()
-        await asyncio.wait([step, ended])
-    return None if step.cancelled() else step.result()
 
 
 def _destination(

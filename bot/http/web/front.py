@@ -68,6 +68,7 @@ class WebFront(Front):
     stays_in_house = True
     has_groups = False
     edits_only_questions = True
+    refuses_at_once = True
 
     def __init__(self, sluice: Sluice, users: Users, tasks: asyncio.TaskGroup) -> None:
         self.sluice = sluice
@@ -152,12 +153,11 @@ class WebFront(Front):
         incoming, trace = context.incoming, context.entry.trace
         waiting = self._waiting.get(trace)
         changes, toast = Changes(), context.toast
-        # The page tells of a message over the rate limit itself, and keeps its text.
-        if isinstance(incoming, WebIncoming) and incoming.kind != "too_fast":
-            if incoming.quiet:
-                toast = toast or "\n".join(reply.text for reply in replies)
-            else:
-                changes = await retry_store(lambda: changes_for(context, incoming, replies))
+        assert isinstance(incoming, WebIncoming)
+        if incoming.quiet:
+            toast = toast or "\n".join(reply.text for reply in replies)
+        else:
+            changes = await retry_store(lambda: changes_for(context, incoming, replies))
         await retry_store(lambda: self._store.web_messages.apply(changes, answered=trace))
         if waiting and waiting.is_erased:
             await retry_store(

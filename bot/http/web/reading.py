@@ -20,6 +20,7 @@ from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE
 from pipeline.policy.relay import RelayGate
 from pipeline.store.conversations import WEB_THREAD
 from pipeline.store.ledger import CLOUD_CALL, Filter
+from pipeline.store.policy import ChatPolicy
 from pipeline.store.web_messages import MessageRow
 
 _SHOWN_CALLS = 100
@@ -74,7 +75,7 @@ async def show_thread(request: WebRequest) -> Response:
             "messages": messages,
             "waiting": unanswered,
             "threads": await _threads(request, waiting),
-            "switch": await switch_of(request),
+            "switch": switch_of(request, await request.store.policy.of(request.chat)),
             "language": request.language,
         }
     )
@@ -113,8 +114,7 @@ async def fill_in(request: WebRequest) -> Response:
     return json_response(request.front.sluice.relay.fillable(message.text, vault))
 
 
-async def switch_of(request: WebRequest) -> dict[str, object]:
-    policy = await request.store.policy.of(request.chat)
+def switch_of(request: WebRequest, policy: ChatPolicy) -> dict[str, object]:
     has_cloud = any(
         pool.profile.zone == "cloud" and not pool.profile.skipped
         for pool in request.front.sluice.pools.values()

@@ -1,11 +1,12 @@
 """The endpoints that hand something to `bot.chat`: a message, an edit, a press, a clicked word, a file."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from bot.chat.commands.table import COMMAND_PATTERN
+from bot.chat.commands.table import command_in, is_question
 from bot.chat.messages import Document, Kind, Quoted
 from bot.http.incoming import language_for
 from bot.http.web.auth import WebRequest
@@ -53,12 +54,12 @@ class _Setting(_Keyed):
 
 async def send(request: WebRequest) -> Response:
     body = await request.body(_Typed)
-    incoming = _incoming(request, "edit" if body.edits else "message")
-    command = COMMAND_PATTERN.match(body.text)
+    command = command_in(body.text)
+    incoming = _incoming(request, body, "message", command.name, body.text[command.end :].strip())
     incoming.typed = body.text.strip()
-    incoming.command = command["name"].lower() if command else ""
-    incoming.text = body.text[command.end() if command else 0 :].strip()
-    if body.edits:
+    # A command such as /local must run, even where it was typed over an earlier question.
+    if body.edits and is_question(command.name):
+        incoming.kind = "edit"
         edited = await _stored(request, body.edits)
         if edited.role != "user":
             raise request.error(400, "bad_request")
@@ -68,7 +69,7 @@ async def send(request: WebRequest) -> Response:
         incoming.documents = [await _document(request, each) for each in body.files]
     if not (incoming.typed or incoming.documents):
         raise request.error(400, "empty")
-    return await _accept(request, incoming, body.key)
+    return await _accept(request, incoming)
 
 
 async def press(request: WebRequest) -> Response:
@@ -76,10 +77,9 @@ async def press(request: WebRequest) -> Response:
     body = await request.body(_Press)
     if not (await _stored(request, body.message)).has_button(body.data):
         raise request.error(409, "stale")
-    incoming = _incoming(request, "press")
-    incoming.command, _, incoming.text = body.data.partition(":")
-    incoming.message, incoming.about, incoming.query = body.message, body.message, body.key
-    return await _accept(request, incoming, body.key)
+    action, _, argument = body.data.partition(":")
+    incoming = _incoming(request, body, "press", action, argument)
+    return await _accept(request, replace(incoming, message=body.message, about=body.message))
 
 
 async def hide(request: WebRequest) -> Response:
@@ -88,24 +88,20 @@ async def hide(request: WebRequest) -> Response:
     offered = await _stored(request, body.message)
     if not offered.preview or offered.outcome:
         raise request.error(409, "stale")
-    incoming = _incoming(request, "message")
-    incoming.text, incoming.about = body.words, body.message
-    incoming.quoted = Quoted("…", body.message, was_a_turn=True)
-    return await _accept(request, incoming, body.key)
+    incoming = _incoming(request, body, "message", "", body.words)
+    incoming.about, incoming.quoted = body.message, Quoted("…", body.message, was_a_turn=True)
+    return await _accept(request, incoming)
 
 
 async def stop(request: WebRequest) -> Response:
     body = await request.body(_Stop)
-    incoming = _incoming(request, "press")
-    incoming.command, incoming.text, incoming.query = "stop", body.trace, body.key
-    return await _accept(request, incoming, body.key)
+    return await _accept(request, _incoming(request, body, "press", "stop", body.trace))
 
 
 async def change_setting(request: WebRequest) -> Response:
     body = await request.body(_Setting)
-    incoming = _incoming(request, "message")
-    incoming.command, incoming.text, incoming.quiet = body.command, body.value, True
-    return await _accept(request, incoming, body.key)
+    incoming = _incoming(request, body, "message", body.command, body.value)
+    return await _accept(request, replace(incoming, quiet=True))
 
 
 async def upload(request: WebRequest) -> Response:
@@ -117,9 +113,10 @@ async def upload(request: WebRequest) -> Response:
     return json_response({"id": id}, 201)
 
 
-def _incoming(request: WebRequest, kind: Kind) -> WebIncoming:
-    tag = language_for(request.http)
-    return WebIncoming(kind, request.chat, request.user, request.thread, private_chat=True, language_tag=tag)
+def _incoming(request: WebRequest, body: _Keyed, kind: Kind, command: str, text: str) -> WebIncoming:
+    incoming = WebIncoming(kind, request.chat, request.user, request.thread, command=command, text=text)
+    tag, query = language_for(request.http), body.key if kind == "press" else ""
+    return replace(incoming, private_chat=True, language_tag=tag, key=body.key, query=query)
 
 
 async def _stored(request: WebRequest, id: int) -> WebMessage:
@@ -135,8 +132,7 @@ async def _document(request: WebRequest, upload: _Upload) -> Document:
     return Document(upload.id, upload.name, size)
 
 
-async def _accept(request: WebRequest, incoming: WebIncoming, key: str) -> Response:
-    incoming.key = key
+async def _accept(request: WebRequest, incoming: WebIncoming) -> Response:
     if not await request.front.accept(incoming):
         raise request.error(429, "too_fast")
-    return json_response({"trace": request.front.trace_for(request.user, key)}, 202)
+    return json_response({"trace": request.front.trace_for(request.user, incoming.key)}, 202)

@@ -10,6 +10,8 @@ import { scrollToEnd } from "./log.js";
 import { newConversation } from "./sidebar.js";
 
 const EMPTY = { text: "", files: [] };
+// Sluice runs /forget whatever follows it.
+const NEW_OR_FORGET = /^[\s\u200b]*\/(new(?=\s*$)|forget\b)/i;
 const draft = byId("draft");
 /** The drafts of the other conversations, by thread. */
 const setAside = new Map();
@@ -48,8 +50,7 @@ export function startComposer(account) {
 }
 
 export const hasUnsent = () =>
-  [current(), ...setAside.values()].some(({ text, files }) => text.trim() || files.length) ||
-  conversation.outgoing.some((each) => each.text && !each.trace);
+  [current(), ...setAside.values(), ...conversation.outgoing.filter((each) => !each.trace)].some(hasContent);
 
 export function editMessage(message) {
   editing = { message, before: editing?.before ?? current() };
@@ -64,6 +65,8 @@ function endEdit() {
   draft.focus();
 }
 
+const hasContent = ({ text, files }) => Boolean(text.trim() || files.length);
+
 const current = () => ({ text: draft.value, files: attached() });
 
 function put({ text, files }) {
@@ -77,23 +80,26 @@ function put({ text, files }) {
 function changeThread() {
   if (editing) endEdit();
   // What was typed while the page was loading belongs to its first conversation.
-  if (thread) setAside.set(thread, current());
-  const own = thread ? setAside.get(conversation.thread) : current();
+  if (hasContent(current())) setAside.set(thread || conversation.thread, current());
   thread = conversation.thread;
-  setAside.delete(thread);
-  put(own ?? EMPTY);
+  // The list has no way back to a conversation without messages, so its draft opens in the next new one.
+  const isNew = (id) => !conversation.threads.some((each) => each.id === id);
+  const owner = isNew(thread) && !setAside.has(thread) ? [...setAside.keys()].find(isNew) : thread;
+  put(setAside.get(owner) ?? EMPTY);
+  setAside.delete(owner);
 }
 
-function update() {
+function update(event) {
   showButtons();
   checkDraft({
     edits: Boolean(editing),
     hasFiles: attached().length + (editing?.message.files.length ?? 0) > 0,
+    isPasted: event?.inputType === "insertFromPaste",
   });
 }
 
 function showButtons() {
-  const isEmpty = !draft.value.trim() && !attached().length;
+  const isEmpty = !hasContent(current());
   const isAnswering = conversation.unanswered.some((each) => !each.hides);
   byId("send").disabled = isEmpty;
   byId("send").hidden = isEmpty && isAnswering;
@@ -120,8 +126,8 @@ async function send() {
   if (stillReading()) await stillReading();
   const { text, files } = current();
   const [edited, sentIn] = [editing?.message, thread];
-  const command = text.match(/^\s*[/／](new|forget)\s*$/i)?.[1].toLowerCase();
-  if (!text.trim() && !files.length) return;
+  const command = text.normalize("NFKC").match(NEW_OR_FORGET)?.[1].toLowerCase();
+  if (!hasContent({ text, files })) return;
   if (text.length > limits.characters && [...text].length > limits.characters) {
     return toast(say("error_too_long", { limit: limits.characters.toLocaleString() }));
   }

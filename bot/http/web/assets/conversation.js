@@ -107,12 +107,13 @@ class Conversation extends EventTarget {
     return last?.hasTurn && !this.unanswered.length ? last : null;
   }
 
-  /** A message whose files are still uploading is not sent at all. */
+  /** A message whose files are still uploading is not sent at all. Words that were clicked are still hidden. */
   async stop() {
     const { thread } = this;
     for (const each of this.unanswered) if (!each.hides) each.withdrawal?.abort(new Error(say("not_sent")));
     await this.#sending;
-    for (const { trace } of thread === this.thread ? this.waiting.toReversed() : []) {
+    const answers = thread === this.thread ? this.waiting.filter((each) => !each.hides) : [];
+    for (const { trace } of answers.toReversed()) {
       await call("POST", `/threads/${thread}/stop`, { key: randomId(), trace }).catch(showError);
     }
   }

@@ -6,7 +6,9 @@ import { byId, element, icon, say } from "./dom.js";
 
 const PAUSE = 110;
 // A long draft costs more to check, so it waits for a longer pause.
-const CHARACTERS_A_MILLISECOND = 50;
+const CHARACTERS_A_MILLISECOND = 200;
+// While the judge gives way to answers, the line about an earlier text must not stay.
+const LONGEST_STALE_LINE = 1500;
 const LONGEST_MARKED = 50_000;
 const ICONS = {
   cloud: "cloud",
@@ -24,38 +26,44 @@ const line = byId("destination");
 let text = "";
 /** Each [start, end, kind], in the offsets of `text`. */
 let marks = [];
+/** The last draft for which the marks hold what the judge found. */
+let judgedText = "";
 let timer;
+let staleTimer;
 let connection;
 
 draft.addEventListener("scroll", () => (layer.scrollTop = draft.scrollTop));
 
 /** Call it whenever the draft, or anything that decides where it goes, has changed. */
-export function checkDraft({ edits, hasFiles }) {
+export function checkDraft({ edits, hasFiles, isPasted }) {
   const hasChanged = draft.value !== text;
   marks = moved(marks, text, draft.value);
   text = draft.value;
+  if (!text.trim()) judgedText = "";
   drawMarks();
   clearTimeout(timer);
   connection?.abort();
   if (!text.trim()) return showLine(hasFiles ? "files" : null);
   // The old line would speak of a text that is no longer there.
   if (hasChanged) line.setAttribute("aria-busy", "true");
-  timer = setTimeout(
-    () => check(edits, hasFiles),
-    PAUSE + Math.min(text.length, LONGEST_MARKED) / CHARACTERS_A_MILLISECOND,
-  );
+  clearTimeout(staleTimer);
+  staleTimer = setTimeout(() => showLine("unknown"), LONGEST_STALE_LINE);
+  const pause = PAUSE + Math.min(text.length, LONGEST_MARKED) / CHARACTERS_A_MILLISECOND;
+  timer = setTimeout(() => check(edits, hasFiles), isPasted ? 0 : pause);
 }
 
 async function check(edits, hasFiles) {
   const { signal } = (connection = new AbortController());
-  const body = { text: text.slice(0, LONGEST_MARKED), edits };
+  const checked = text.slice(0, LONGEST_MARKED);
+  const body = { text: checked, edits, changed: changedPart(judgedText, checked) };
   let last = {};
   try {
     for await (const forecast of eventsOf("POST", `/threads/${conversation.thread}/check`, body, signal)) {
       if (signal.aborted) return;
-      const found = inUtf16(forecast.marks, body.text);
-      // Until the judge has read it, its marks from before stay, and do not flicker.
-      const earlier = forecast.isJudged || forecast.destination === "command" ? [] : marks;
+      const found = inUtf16(forecast.marks, checked);
+      if (forecast.judged !== "nothing") judgedText = checked;
+      // Until the judge has read it all, its marks from before stay, and do not flicker.
+      const earlier = forecast.judged === "all" ? [] : marks;
       marks = [
         ...found,
         ...earlier.filter(([start, end]) => !found.some(([from, to]) => from < end && start < to)),
@@ -82,6 +90,7 @@ function showDestination({ destination, reason }, hasFiles) {
 function showLine(destination, reason = "", marked = "") {
   const words = destination ? say(`destination_${destination}`) : "";
   line.removeAttribute("aria-busy");
+  clearTimeout(staleTimer);
   // A screen reader repeats the line at every change.
   if (line.textContent === (words && `${words} ${reason} ${marked}`)) return;
   line.dataset.destination = destination ?? "";
@@ -107,12 +116,24 @@ function drawMarks() {
   layer.scrollTop = draft.scrollTop;
 }
 
-/** Marks before and after an edit follow their text. One that the edit touches goes. */
-function moved(old, before, after) {
+/** How much of the start, and of the end, two texts share. */
+function sharedEnds(before, after) {
   const shortest = Math.min(before.length, after.length);
   let [head, tail] = [0, 0];
   while (head < shortest && before[head] === after[head]) head++;
   while (tail < shortest - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  return [head, tail];
+}
+
+/** Its start and end, in characters. Null if nothing has changed. */
+function changedPart(before, after) {
+  const [head, tail] = sharedEnds(before, after);
+  return before === after ? null : [head, after.length - tail].map((at) => [...after.slice(0, at)].length);
+}
+
+/** Marks before and after an edit follow their text. One that the edit touches goes. */
+function moved(old, before, after) {
+  const [head, tail] = sharedEnds(before, after);
   const shift = after.length - before.length;
   return old.flatMap(([start, end, kind]) => {
     if (end <= head) return [[start, end, kind]];
