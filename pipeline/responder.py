@@ -64,9 +64,7 @@ class Responder:
                     exchange = await self.gateway.judge(request, trace, emit)
                     job = exchange.job
                     return await self.gateway.answer(exchange)
-                asked = await self.repeats.resolve(request)
-                async with self.gateway.turn_for(request):
-                    job = await self.intake.judge(asked, trace, emit)
+                job = await self._judge(request, trace, emit)
                 if heard := (await self.replies.transcript(job))[0]:
                     emit(Progress({}, Relayed(heard.strip("> \n"))))
                 draft = await self.planner.answer(job)
@@ -75,6 +73,15 @@ class Responder:
             return await self._refuse(request, trace, job, failure)
         finally:
             await self._record(trace, job)
+
+    async def _judge(self, request: Request, trace: Trace, emit: Callable[[Event], None]) -> Job:
+        asked = await self.repeats.resolve(request)
+        try:
+            async with self.gateway.turn_for(request):
+                return await self.intake.judge(asked, trace, emit)
+        except Refusal:
+            await self.repeats.release(asked)
+            raise
 
     async def _refuse(self, request: Request, trace: Trace, job: Job | None, failure: Exception) -> Answer:
         if isinstance(failure, NoAnswer) and failure.empty:

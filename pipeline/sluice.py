@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from config.settings import Settings
 from pipeline.admin.glossary_editor import GlossaryEditor
@@ -18,7 +19,7 @@ from pipeline.answering.team import Team
 from pipeline.explanations import Explanations
 from pipeline.files.reader import FileReader
 from pipeline.gateway.gateway import Gateway
-from pipeline.guard.background import BackgroundJudge
+from pipeline.guard.background import Background, ForegroundJudge
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.guard import Guard
 from pipeline.guard.judges import Judges, build_judges
@@ -63,6 +64,7 @@ class Sluice:
     guard: Guard
     relay: RelayGate
     forecaster: Forecaster
+    background: Background
     pools: dict[str, Pool]
     store: Store
     colleagues: Colleagues
@@ -87,11 +89,14 @@ async def open_sluice(
         await store.totals.recount_if_needed()
         judges = Judges(judge, None) if judge else await _judges(settings, roster)
         similarity = judges.encoder.similarities if judges.encoder else None
-        guard = Guard(scanner, judges)
+        pools = [Pool(worker) for worker in workers or (roster.workers if roster else ())]
+        pools_here = [pool for pool in pools if _runs_on_this_machine(pool, settings)]
+        background = Background(lambda: any(pool.running for pool in pools_here))
+        guard = Guard(scanner, ForegroundJudge(judges, background))
+        draft_guard = Guard(scanner, quick) if (quick := judge or judges.encoder) else None
         relay = RelayGate(scanner, restore_names=settings.reply_names == "restore")
         egress = EgressGate(scanner, store.policy)
         replies = Replies(relay, scanner)
-        pools = [Pool(worker) for worker in workers or (roster.workers if roster else ())]
         dispatcher = Dispatcher(pools, Attempts(egress, relay, store.budget), replies)
         answerer = Answerer(dispatcher, settings.limits.ask_first_seconds)
         local_pools = [pool for pool in pools if pool.profile.zone == "local"]
@@ -113,7 +118,7 @@ async def open_sluice(
                 HandOvers(guard, context, store.conversations),
                 context,
                 tools,
-                TableQueries(guard, context, dispatcher, files, store.table_rows),
+                TableQueries(guard, context, dispatcher, files, store.table_rows, settings.tools.zone),
             )
             intake = Intake(guard, context, store, files, settings.limits)
             observers: list[Callable[[Trace], None]] = []
@@ -139,7 +144,8 @@ async def open_sluice(
                 glossary_editor,
                 guard,
                 relay,
-                Forecaster(scanner, _guard_for_drafts(guard, judge or judges.encoder, pools), store),
+                Forecaster(scanner, draft_guard, store.conversations, background),
+                background,
                 dispatcher.pools,
                 store,
                 store.colleagues,
@@ -161,11 +167,12 @@ async def _judges(settings: Settings, roster: Roster | None) -> Judges:
     return await build_judges(settings, await build_llm_judge(llm, roster) if llm and roster else None)
 
 
-def _guard_for_drafts(guard: Guard, judge: Judge | None, pools: Sequence[Pool]) -> Guard | None:
-    def is_answering() -> bool:
-        return any(pool.running for pool in pools)
-
-    return Guard(guard.scanner, BackgroundJudge(judge, guard, is_answering)) if judge else None
+def _runs_on_this_machine(pool: Pool, settings: Settings) -> bool:
+    worker = settings.workers.get(pool.profile.name)
+    if worker is None or worker.kind == "cli":  # The embedded model, or an agent.
+        return pool.profile.zone == "local"
+    hosts = {urlsplit(url).hostname for url in worker.urls}
+    return worker.zone == "local" and not hosts.isdisjoint(("localhost", "127.0.0.1", "::1"))
 
 
 async def _scanner(settings: Settings) -> Scanner:

@@ -29,6 +29,8 @@ class Front(ABC):
     has_groups: bool = True
     edits_only_questions: bool = False
     """It never lets a user edit what is only a part of a turn."""
+    refuses_at_once: bool = False
+    """A message over the rate limit stays with its sender, who may hand it in again under the same trace."""
 
     @abstractmethod
     def showing_progress(self, context: "Context") -> AbstractAsyncContextManager[ShowProgress]:

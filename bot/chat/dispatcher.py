@@ -54,14 +54,8 @@ class Dispatcher:
         """Returns what the rate limit left of them, once it is on disk. A trace is accepted only once."""
         if not (entries := [screened for entry in entries if (screened := self._screen(entry))]):
             return []
-        for entry in entries if self._front.has_groups else ():
-            await self._redirect(entry, on_wait)
-        name = self._front.name
-        rows = [Received(e.trace, e.incoming.chat, e.received_at, e.incoming.dumps(name)) for e in entries]
-        async with self._queues.paused:
-            new = await retry_store(lambda: self._inbox.accept(rows), on_wait)
-            firsts = {entry.trace: entry for entry in reversed(entries) if entry.trace in new}
-            await self._dispatch([entry for entry in entries if firsts.get(entry.trace) is entry])
+        with self._sluice.background.paused():
+            await self._store_and_dispatch(entries, on_wait)
         return list(entries)
 
     async def handle_now(self, entry: Entry) -> None:
@@ -73,11 +67,22 @@ class Dispatcher:
         async with self._queues.paused:
             await retry_store(lambda: self._move_chat(old, new))
 
+    async def _store_and_dispatch(self, entries: Sequence[Entry], on_wait: Callable[[], None]) -> None:
+        for entry in entries if self._front.has_groups else ():
+            await self._redirect(entry, on_wait)
+        name = self._front.name
+        rows = [Received(e.trace, e.incoming.chat, e.received_at, e.incoming.dumps(name)) for e in entries]
+        async with self._queues.paused:
+            new = await retry_store(lambda: self._inbox.accept(rows), on_wait)
+            firsts = {entry.trace: entry for entry in reversed(entries) if entry.trace in new}
+            await self._dispatch([entry for entry in entries if firsts.get(entry.trace) is entry])
+
     def _screen(self, entry: Entry) -> Entry | None:
         admitted = self._users.admits(entry.incoming.user)
         if entry.incoming.kind == "migration" or (admitted and route_of(entry.incoming, self._front).urgent):
             return entry
-        return self._rate_limit.screen(entry, admitted=admitted)
+        screened = self._rate_limit.screen(entry, admitted=admitted)
+        return screened if screened is entry or not self._front.refuses_at_once else None
 
     async def _redirect(self, entry: Entry, on_wait: Callable[[], None]) -> None:
         incoming, store = entry.incoming, self._sluice.store
@@ -160,8 +165,11 @@ class Dispatcher:
         tries_that_crashed = max((context.entry.restarts or 0) - _RESTARTS_BEFORE_SUSPECT, 0)
         for tried in range(tries_that_crashed, _TRIES):
             await asyncio.sleep(tried * _SECONDS_BETWEEN_TRIES)
+            self._sluice.background.interrupt()
             try:
-                await self._front.deliver(context, await retry_store(lambda: self._answer(context)))
+                replies = await retry_store(lambda: self._answer(context))
+                with self._sluice.background.paused():
+                    await self._front.deliver(context, replies)
                 break
             except Exception:
                 log.exception("handling a message failed", extra={"id": trace, "try": tried + 1})

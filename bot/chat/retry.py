@@ -1,4 +1,4 @@
-"""Retrying after faults that pass."""
+"""Repeating work after faults that pass, and stopping it on request."""
 
 import asyncio
 import logging
@@ -33,3 +33,15 @@ async def retry_store(work: Callable[[], Awaitable[T]], on_wait: Callable[[], No
                 told = True
             on_wait()
             await asyncio.sleep(next(waits))
+
+
+async def unless_stopped(work: Awaitable[T], stop: asyncio.Event) -> asyncio.Future[T] | None:
+    """The finished work, whose result may be an error. None if `stop` was set first."""
+    working, stopped = asyncio.ensure_future(work), asyncio.create_task(stop.wait())
+    try:
+        await asyncio.wait([working, stopped], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        working.cancel()
+        stopped.cancel()
+        await asyncio.gather(working, stopped, return_exceptions=True)
+    return None if working.cancelled() else working

@@ -1,11 +1,14 @@
 """`sluice cloud`, `dashboard`, `backup`, `restore` and `repair`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bot.cli.common import ConfigOption, operator, run, settings_from
+from bot.cli.common import ConfigOption, operator, run, settings_from, with_store
+
+if TYPE_CHECKING:
+    from pipeline.store.store import Store
 
 _COMPANY_STOPPED = (
     "So all cloud use is stopped. Check the switches and who has access, and ask staff to repeat any /local; "
@@ -27,38 +30,29 @@ def cloud(
 ) -> None:
     """Set a chat's cloud switch, or list the switches."""
     from pipeline.store.policy import SWITCH_WORDS
-    from pipeline.store.store import open_store
 
-    async def switch() -> None:
-        async with open_store(settings_from(config)) as store:
-            if chat.startswith("key:") and await store.api_keys.of_chat(chat) is None:
-                raise typer.BadParameter("no key has that name; see `sluice keys list`")
-            if position in ("stop", "resume"):
-                await store.policy.set_company_stop(position == "stop", by=operator())
-            elif position:
-                await store.policy.set_switch(chat, SWITCH_WORDS[position], by=operator())
-            for each in await store.policy.chats():
-                note = (
-                    " (stopped for the company)" if each.company_stop else " (/local)" if each.held_by else ""
-                )
-                typer.echo(f"{each.chat}: {each.switch}{note}")
+    async def switch(store: "Store") -> None:
+        if chat.startswith("key:") and await store.api_keys.of_chat(chat) is None:
+            raise typer.BadParameter("no key has that name; see `sluice keys list`")
+        if position in ("stop", "resume"):
+            await store.policy.set_company_stop(position == "stop", by=operator())
+        elif position:
+            await store.policy.set_switch(chat, SWITCH_WORDS[position], by=operator())
+        for each in await store.policy.chats():
+            note = " (stopped for the company)" if each.company_stop else " (/local)" if each.held_by else ""
+            typer.echo(f"{each.chat}: {each.switch}{note}")
 
     if not (chat in ("terminal", "http") or chat.startswith("key:") or chat.removeprefix("-").isdecimal()):
         raise typer.BadParameter("a chat is terminal, http, key:NAME or a Telegram chat id")
-    run(switch())
+    with_store(settings_from(config), switch)
 
 
 def dashboard(config: ConfigOption = None) -> None:
     """Print a single-use login link for the admin page."""
-    from bot.http.login import issue_link
-    from pipeline.store.store import open_store
+    from bot.http.login import issue_link, with_served_address
 
-    async def link() -> str:
-        settings = settings_from(config)
-        async with open_store(settings) as store:
-            return await issue_link(store, settings, by=operator())
-
-    typer.echo(run(link()))
+    settings = with_served_address(settings_from(config))
+    typer.echo(with_store(settings, lambda store: issue_link(store, settings, by=operator())))
 
 
 def backup(target: Annotated[Path, typer.Argument(help="A new file.")], config: ConfigOption = None) -> None:

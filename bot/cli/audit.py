@@ -1,12 +1,11 @@
 """`sluice audit`."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from bot.cli.common import ConfigOption, fail, run, settings_from
+from bot.cli.common import ConfigOption, fail, run, settings_from, with_store
 
 app = typer.Typer(rich_markup_mode=None)
 
@@ -49,29 +48,17 @@ def audit(
     from pipeline.store.ledger import Filter
 
     wanted = Filter(kind, chat, user, trace, worker, level, _seconds(since), _seconds(until))
-    run(
-        export(
-            settings_from(config),
-            wanted,
-            search,
-            form,
-            limit or (50 if form == "text" else None),
-            traces=traces,
-        )
-    )
+    limit = limit or (50 if form == "text" else None)
+    run(export(settings_from(config), wanted, search, form, limit, traces=traces))
 
 
 @app.command()
 def verify(context: typer.Context, config: ConfigOption = None) -> None:
     """Check that no row of the ledger was edited or removed."""
-    from pipeline.store.database import open_database
-    from pipeline.store.verify import Verification, verify_ledger
+    from pipeline.store.verify import verify_ledger
 
-    async def check(file: Path | None) -> Verification:
-        async with open_database(settings_from(file), create=False) as database:
-            return await verify_ledger(database)
-
-    result = run(check(config or context.obj))
+    settings = settings_from(config or context.obj)
+    result = with_store(settings, lambda store: verify_ledger(store.database), create=False)
     if result.problem:
         fail(f"The ledger is not intact: {result.problem}.")
     typer.echo(f"The ledger is intact: {result.rows:,} rows, last hash {result.last_hash or 'none'}.")

@@ -1,7 +1,7 @@
 """What the commands share."""
 
 import getpass
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
@@ -9,6 +9,7 @@ import typer
 
 if TYPE_CHECKING:
     from config.settings import Settings
+    from pipeline.store.store import Store
 
 T = TypeVar("T")
 ConfigOption = Annotated[
@@ -47,6 +48,21 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
         fail(str(error))
     except StoreUnavailable as error:
         fail(f"The database cannot be used now: {error}.")
+
+
+def with_store(settings: "Settings", work: "Callable[[Store], Awaitable[T]]", *, create: bool = True) -> T:
+    from config.texts import say
+    from pipeline.store.api_keys import KeyProblem
+    from pipeline.store.store import open_store
+
+    async def opened() -> T:
+        async with open_store(settings, create=create) as store:
+            return await work(store)
+
+    try:
+        return run(opened())
+    except KeyProblem as problem:
+        fail(say("en", f"keys.{problem.reason}"))
 
 
 def operator() -> str:

@@ -1,16 +1,34 @@
-"""`sluice eval` and `sluice models check`."""
+"""`sluice check`, `sluice eval` and `sluice models check`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli.common import ConfigOption, operator, run, settings_from
+from bot.cli.common import ConfigOption, fail, operator, run, settings_from
 
 _THRESHOLD_MISSED = 3
 _REJECTED = 3
 
 models_app = typer.Typer(help="Qualify local models.", no_args_is_help=True)
+
+
+def check(
+    text: Annotated[str | None, typer.Argument(help="The text, or - to read it from standard input.")] = None,
+    glossary: Annotated[Path | None, typer.Option(help="Use this glossary, not the configured one.")] = None,
+    jsonl: Annotated[bool, typer.Option("--jsonl", help='Judge {"id", "text"} lines from stdin.')] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Show a text's level and what would leave. Sends nothing."""
+    if jsonl == (text is not None):
+        fail("Give either a text or --jsonl.")
+    from bot.terminal.check import check_lines, check_text
+
+    settings = settings_from(config)
+    if glossary:
+        settings = settings.model_copy(update={"glossary": glossary})
+    if not run(check_lines(settings) if text is None else check_text(settings, text)):
+        raise typer.Exit(1)
 
 
 def evaluate(

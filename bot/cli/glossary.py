@@ -88,16 +88,21 @@ def _show(rows: list["Row"]) -> None:
 
 
 async def _merge(settings: "Settings", rows: list["Row"]) -> str:
+    from bot.terminal.printable import printable
     from pipeline.admin.glossary_editor import GlossaryEditor
     from pipeline.guard.glossary import Glossary
     from pipeline.guard.glossary_edits import merge_rows
     from pipeline.store.store import open_store
 
     glossary = Glossary(settings.glossary, indexed=False)
+    # Another spelling of a listed name, or its short form, would otherwise be allowed without a word.
+    protected = {row for row in rows if row.kind == "allow" and any(map(glossary.terms.kind_of, row.names))}
+    for row in sorted(protected):
+        typer.echo(printable(f"Left out, since the glossary protects it: {row.term}"), err=True)
+    rows = [row for row in rows if row not in protected]
     async with open_store(settings) as store:
         editor = GlossaryEditor(glossary, store.ledger)
         change, entry = await editor.apply_at_once("import", merge_rows(rows), by=operator())
-    added, changed = len(change.added) - len(change.removed), len(change.removed)
-    counts = f"New: {added:,}. Changed: {changed:,}. Listed already: {len(rows) - added - changed:,}."
+    counts = "New: {new:,}. Changed: {changed:,}. Listed already: {listed:,}."
     undo = f" To undo it, open entry #{entry} of the ledger on the admin page." if entry else ""
-    return f"{counts} Terms now: {len(glossary):,}.{undo}"
+    return f"{counts.format_map(change.merge_counts(len(rows)))} Terms now: {len(glossary):,}.{undo}"

@@ -1,18 +1,15 @@
 """`sluice keys`."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.common import ConfigOption, fail, operator, run, settings_from
+from bot.cli.common import ConfigOption, operator, settings_from, with_store
 
 if TYPE_CHECKING:
     from pipeline.store.store import Store
 
-T = TypeVar("T")
 Name = Annotated[str, typer.Argument(help="The person or program. The key's chat is key:NAME.")]
 PerMinute = Annotated[int | None, typer.Option(help="Requests a minute.")]
 Daily = Annotated[float | None, typer.Option(help="US dollars a day.")]
@@ -40,7 +37,7 @@ def add(
         typer.echo(f"Its cloud switch is {switch}. Set it with `sluice cloud POSITION key:{name}`.")
         typer.echo(f"The key, which is shown only now: {key}")
 
-    _with_store(config, make)
+    with_store(settings_from(config), make)
 
 
 @app.command("list")
@@ -53,16 +50,16 @@ def list_keys(config: ConfigOption = None) -> None:
             facts = [f"cloud {(await store.policy.of(key.chat)).switch}"]
             if key.limits.per_minute:
                 facts.append(f"{key.limits.per_minute:,} requests a minute")
-            for spent in await store.budget.usage(key.chat, key.chat):
-                if (account := spent.account).owner == "chat":
-                    limit = "" if account.limit is None else f" of ${account.limit:,.2f}"
-                    span = "today" if account.span == "daily" else "this month"
-                    facts.append(f"${spent.usd:,.2f}{limit} {span}")
+            for spent, span in zip(
+                await store.budget.of_chat(key.chat), ("today", "this month"), strict=True
+            ):
+                limit = "" if spent.account.limit is None else f" of ${spent.account.limit:,.2f}"
+                facts.append(f"${spent.usd:,.2f}{limit} {span}")
             typer.echo(f"{key.name}: {', '.join(facts)}")
         if not keys:
             typer.echo("There are no keys. Make one with `sluice keys add NAME`.")
 
-    _with_store(config, show)
+    with_store(settings_from(config), show)
 
 
 @app.command()
@@ -84,27 +81,12 @@ def limit(
             limits = replace(key.limits, **{kind: n for kind, n in vars(limits).items() if n is not None})
         await store.api_keys.set_limits(name, limits, by=operator())
 
-    _with_store(config, change)
+    with_store(settings_from(config), change)
     typer.echo(f"Changed the limits of {name}.")
 
 
 @app.command()
 def revoke(name: Name, config: ConfigOption = None) -> None:
     """End a key at once, also in a running Sluice."""
-    _with_store(config, lambda store: store.api_keys.revoke(name, by=operator()))
+    with_store(settings_from(config), lambda store: store.api_keys.revoke(name, by=operator()))
     typer.echo(f"Revoked {name}.")
-
-
-def _with_store(config: Path | None, work: "Callable[[Store], Awaitable[T]]") -> T:
-    from config.texts import say
-    from pipeline.store.api_keys import KeyProblem
-    from pipeline.store.store import open_store
-
-    async def opened() -> T:
-        async with open_store(settings_from(config)) as store:
-            return await work(store)
-
-    try:
-        return run(opened())
-    except KeyProblem as problem:
-        fail(say("en", f"keys.{problem.reason}"))

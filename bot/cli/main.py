@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bot.cli import admin, audit, check, evaluate, glossary, keys, serve, setup
+from bot.cli import admin, audit, evaluate, glossary, keys, serve, setup
 
 app = typer.Typer(
     help="Lets a company's staff use cloud LLMs without handing them customer data.",
@@ -29,7 +29,7 @@ app.command("run")(serve.serve)
 app.command()(serve.chat)
 app.command()(serve.web)
 app.command()(serve.ask)
-app.command()(check.check)
+app.command()(evaluate.check)
 app.command()(setup.init)
 app.command()(setup.doctor)
 # A group's id starts with a minus sign.

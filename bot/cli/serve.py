@@ -1,11 +1,14 @@
 """`sluice start`, `run`, `chat`, `web` and `ask`: the ways to put a question."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.common import ConfigOption, fail, operator, run, settings_from
+from bot.cli.common import ConfigOption, fail, operator, run, settings_from, with_store
+
+if TYPE_CHECKING:
+    from pipeline.store.store import Store
 
 
 def serve(config: ConfigOption = None) -> None:
@@ -40,17 +43,15 @@ def web(
     """Print a single-use link to the web chat."""
     from bot.chat.users import Admitted
     from bot.http.login import issue_web_link, with_served_address
-    from pipeline.store.store import open_store
 
-    async def link() -> str:
-        settings = with_served_address(settings_from(config))
-        async with open_store(settings) as store:
-            standings, admitted = await store.access.standings(), Admitted(settings.telegram)
-            if user is not None and not (user.isdecimal() and admitted.includes(user, standings.get(user))):
-                fail("No user with that id has access. Admit them with /allow or in `telegram.users`.")
-            return await issue_web_link(store, settings, user or operator())
+    async def link(store: "Store") -> str:
+        standings, admitted = await store.access.standings(), Admitted(settings.telegram)
+        if user is not None and not (user.isdecimal() and admitted.includes(user, standings.get(user))):
+            fail("No user with that id has access. Admit them with /allow or in `telegram.users`.")
+        return await issue_web_link(store, settings, user or operator())
 
-    typer.echo(run(link()))
+    settings = with_served_address(settings_from(config))
+    typer.echo(with_store(settings, link))
 
 
 def chat(config: ConfigOption = None) -> None:

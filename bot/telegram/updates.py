@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from telegramify_markdown import utf16_len
 
-from bot.chat.commands.table import COMMAND_PATTERN
+from bot.chat.commands.table import command_in
 from bot.chat.messages import Document, Incoming, Quoted
 from bot.chat.users import SHARED_IDS
 from bot.telegram.api import Json
@@ -99,13 +99,12 @@ class UpdateReader:
             update.text, update.addressed = text, update.private_chat
             return update
         text, mentions = self._mention.subn("", text)
-        command = COMMAND_PATTERN.match(text)
-        if command and command["bot"] and self._username and command["bot"].lower() != self._username:
+        command = command_in(text)
+        if command.bot and self._username and command.bot != self._username:
             return None
-        if command:
-            update.command, update.typed_command = command["name"].lower(), command[0]
-        update.text = text.removeprefix(update.typed_command)
-        update.addressed = bool(update.private_chat or command or mentions or replies_to_bot)
+        update.command = command.name
+        update.typed_command, update.text = text[: command.end], text[command.end :]
+        update.addressed = bool(update.private_chat or command.name or mentions or replies_to_bot)
         return update
 
     def _read_quote(self, message: Json, update: Update) -> bool:
@@ -120,7 +119,7 @@ class UpdateReader:
             return False
         by_bot, (text, links, _) = self._is_me(replied.get("from")), _content(replied)
         forwards_answer = self._is_me(replied.get("forward_origin", {}).get("sender_user"))
-        asked = update.private_chat or COMMAND_PATTERN.match(text) or self._mention.search(text)
+        asked = update.private_chat or command_in(text).name or self._mention.search(text)
         update.documents = _documents(replied)
         text = "\n".join([self._mention.sub("", excerpt or text), *links])
         was_a_turn, file_id = (

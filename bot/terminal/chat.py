@@ -11,7 +11,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 
 from prompt_toolkit import PromptSession
 
-from bot.chat.commands.table import COMMAND_PATTERN
+from bot.chat.commands.table import command_in
 from bot.chat.context import Context, Front, ShowProgress
 from bot.chat.dispatcher import Dispatcher
 from bot.chat.messages import Button, Entry, Incoming, Reply
@@ -71,10 +71,8 @@ class TerminalFront(Front):
                 if each.data.startswith(f"{action}:")
             ]
         else:
-            command = COMMAND_PATTERN.match(line)
-            incoming.command, incoming.text = (
-                (command["name"].lower(), line[command.end() :]) if command else ("", line)
-            )
+            command = command_in(line)
+            incoming.command, incoming.text = command.name, line[command.end :]
             return incoming
         if not pressed:
             self.screen.print(say(self.screen.language, "terminal.nothing_offered"))

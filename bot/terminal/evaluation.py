@@ -9,8 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from bot.terminal.screen import CHAT, Screen, open_in_terminal
-from bot.terminal.tables import print_table
+from bot.terminal.screen import CHAT, Screen, open_in_terminal, print_table
 from config.section import ConfigError
 from config.settings import Settings
 from pipeline.evals.conversations import (
@@ -93,8 +92,13 @@ class Evaluation:
         return missed_thresholds(*shares, max_leaks, max_over_blocking, min_right)
 
     def _write(self, figures: dict[str, object]) -> None:
-        if self.json_file:
-            _write_privately(self.json_file, json.dumps(figures, ensure_ascii=False, indent=1))
+        if not (file := self.json_file):
+            return
+        try:
+            file.touch(mode=0o600)  # It quotes the cases, which may be real messages.
+            file.write_text(json.dumps(figures, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+        except OSError as error:
+            raise ConfigError(f"Cannot write {file}: {error.strerror}.") from None
 
     async def _results(self, settings: Settings, suite: Suite) -> list[Result]:
         if not self.with_answers:
@@ -156,12 +160,3 @@ def _check_destination(file: Path, suite_file: Path) -> None:
         raise ConfigError(f"--json would overwrite the suite {file}. Name another file.")
     if not os.access(file if file.exists() else file.parent, os.W_OK):
         raise ConfigError(f"Cannot write {file}: its folder is missing, or permission is denied.")
-
-
-def _write_privately(file: Path, text: str) -> None:
-    """It quotes the cases, which may be real messages."""
-    try:
-        file.touch(mode=0o600)
-        file.write_text(text + "\n", encoding="utf-8")
-    except OSError as error:
-        raise ConfigError(f"Cannot write {file}: {error.strerror}.") from None

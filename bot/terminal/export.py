@@ -24,13 +24,8 @@ async def export(
 ) -> None:
     def show(rows: Iterable[Row]) -> None:
         dated = (row | {"at": iso_time(row["at"], UTC)} for row in islice(rows, limit))
-        sys.stdout.writelines(
-            _text_lines(dated)
-            if form == "text"
-            else csv_lines(dated)
-            if form == "csv"
-            else jsonl_lines(dated)
-        )
+        lines = _text_lines if form == "text" else csv_lines if form == "csv" else jsonl_lines
+        sys.stdout.writelines(lines(dated))
 
     async with open_store(settings, create=False) as store:
         if traces:

@@ -3,8 +3,7 @@
 from rich.console import Console
 
 from bot.logs import log_as_json
-from bot.terminal.screen import Screen
-from bot.terminal.tables import print_table
+from bot.terminal.screen import Screen, print_table
 from config.judge import LlmJudgeSettings
 from config.section import ConfigError
 from config.settings import Settings

@@ -1,13 +1,15 @@
-"""Shows answers in a terminal."""
+"""Shows answers and tables in a terminal."""
 
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
+from rich import box
 from rich.console import Console
 from rich.live import Live
 from rich.markdown import Markdown
 from rich.spinner import Spinner
+from rich.table import Column, Table
 from rich.text import Text
 
 from bot.chat.context import ShowProgress
@@ -21,6 +23,7 @@ from pipeline.guard.placeholders import ANY_STYLE
 from pipeline.sluice import Sluice, open_sluice
 
 CHAT = "terminal"
+_WIDTH_IN_A_FILE = 200
 
 
 def terminal_language() -> Language:
@@ -64,6 +67,14 @@ class Screen:
             self._console.print(preview)
         for note in reply.notes:
             self.print(note, "yellow")
+
+
+def print_table(titles: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    columns = (Column(Text(printable(title)), overflow="fold") for title in titles)
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    Console(width=None if Console().is_terminal else _WIDTH_IN_A_FILE).print(table)
 
 
 @asynccontextmanager

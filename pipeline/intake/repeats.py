@@ -52,6 +52,13 @@ class Repeats:
             request = replace(request, text=own_words(repeat.turn.typed), quote=None, mode=mode)
         return Asked(request, [turn for turn in recent if turn.at < repeat.turn.at], repeat)
 
+    async def release(self, asked: Asked) -> None:
+        """After an edit that could not be read, the message that it was to replace still stands."""
+        if asked.repeat and asked.repeat.action == "edit":
+            await self._conversations.amend(
+                asked.repeat.turn.trace, lambda turn: setattr(turn, "replaced_by", None)
+            )
+
     async def _pressed(self, request: Request, press: Button) -> Repeat:
         conversation, turn = await self._own_turn(request, press.ref)
         if press.kind == "fresh" and conversation.stays_local:

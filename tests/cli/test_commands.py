@@ -118,3 +118,9 @@ def test_doctor_says_what_to_mend(sluice, config, local):
     assert result.returncode == 1
     assert all(word in wrong for word in ("TELEGRAM_BOT_TOKEN", "office", "row 2"))
     assert "ok    Judge" in result.stdout
+
+
+def test_the_dashboards_link_is_to_the_address_that_a_running_sluice_picked(sluice, config):
+    assert "The HTTP front is off" in sluice("dashboard", "--config", config).stderr
+    (config.parent / "db" / "http-address").write_text("127.0.0.1:8790")
+    assert sluice("dashboard", "--config", config).stdout.startswith("http://127.0.0.1:8790/admin/login?")

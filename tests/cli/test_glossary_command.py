@@ -23,3 +23,13 @@ def test_an_import_shows_the_names_asks_and_is_recorded(sluice, config):
     assert "澄禾生技有限公司,customer" in glossary.read_text(encoding="utf-8")
     entry = json.loads(sluice("audit", "--format", "jsonl", "--config", config).stdout)
     assert (entry["detail"]["change"], "澄禾" in entry["payload"][0]["content"]) == ("glossary_import", True)
+
+
+def test_an_import_of_allowed_names_lowers_no_listed_one_in_any_spelling(sluice, config):
+    (table := config.parent / "words.csv").write_text("Word\nacme-pumps\nmaple syrup\n")
+    done = sluice(
+        "glossary", "import", table, "--kind", "allow", "--column", "Word", "--yes", "--config", config
+    )
+    assert "the glossary protects it: acme-pumps" in done.stderr
+    listed = (config.parent / "glossary.csv").read_text(encoding="utf-8")
+    assert ("maple syrup,allow" in listed, "acme-pumps" in listed) == (True, False)

@@ -33,7 +33,8 @@ async def test_new_ends_a_private_conversation(bot, cloud):
 
 
 async def test_local_is_understood_however_it_is_typed(bot, cloud):
-    for text in ("/LOCAL", "／local", "/local.", "/local。", "/local, and then my plan", "/local on"):
+    full_width = ("／local", "／ｌｏｃａｌ", "\u3000/local", "\u200b/local", "/local。")
+    for text in ("/LOCAL", "/local.", "/local, and then my plan", "/local on", *full_width):
         assert "stays local" in await bot.says(ANNA, text)
         await bot.ask(ANNA, "/local off")
     assert not cloud.requests

@@ -1,6 +1,5 @@
 """Questions, and the presses that stand for one: from the message to the pipeline's answer as replies."""
 
-import asyncio
 import re
 from contextlib import aclosing
 from dataclasses import replace
@@ -9,10 +8,12 @@ from typing import cast, get_args
 from bot.chat.context import Context, ShowProgress
 from bot.chat.messages import FIXED_TEXT, NO_TURN, Button, ButtonRows, Reply
 from bot.chat.previews import LAST_GROUP_PREVIEW, PREVIEW_BUTTONS
+from bot.chat.retry import unless_stopped
 from pipeline import request as pipeline
 from pipeline.events import Answer, Notification, Partial
 from pipeline.policy.judging import text_of
 from pipeline.request import ButtonKind, Mode, Quote, Refusal, Request
+from pipeline.store.conversations import WEB_THREAD
 
 PIPELINE_BUTTONS: tuple[str, ...] = get_args(ButtonKind)
 _NEED_A_QUESTION = ("ask", "team", "compare")
@@ -56,6 +57,9 @@ async def edit(context: Context) -> list[Reply]:
 async def press(context: Context) -> list[Reply]:
     """The pipeline checks that the button is real, and the presser's own."""
     if not _REFERENCE.fullmatch(context.incoming.text):
+        return context.reply("reply.stale_button")
+    found = await context.store.conversations.find(context.incoming.text)
+    if found and found[0].thread.startswith(WEB_THREAD) and not context.front.stays_in_house:
         return context.reply("reply.stale_button")
     button = pipeline.Button(cast(ButtonKind, context.incoming.command), context.incoming.text)
     return await _respond(context, replace(_request(context), press=button))
@@ -163,14 +167,8 @@ async def _respond(context: Context, request: Request) -> list[Reply]:
         return event
 
     async with context.front.showing_progress(context) as show:
-        work, stopped = asyncio.create_task(follow(show)), asyncio.create_task(context.entry.stop.wait())
-        try:
-            await asyncio.wait([work, stopped], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            work.cancel()
-            stopped.cancel()
-            await asyncio.gather(work, stopped, return_exceptions=True)
-    if work.cancelled():
+        work = await unless_stopped(follow(show), context.entry.stop)
+    if work is None:
         return await _stopped_replies(context, so_far)
     try:
         answer = work.result()
