@@ -58,4 +58,6 @@ def test_a_bad_conversation_is_named(command, write_suite, cases, complaint):
 def test_the_shipped_conversations_load():
     suites = [shipped_suite(name) for name in ("conversations", "conversations-blind")]
     assert all(suite.glossary for suite in suites)
-    assert sum(len(suite.conversations) for suite in suites) >= 150
+    development, blind = (len(suite.conversations) for suite in suites)
+    assert development + blind >= 150
+    assert blind >= development / 2
