@@ -29,6 +29,8 @@ async def chat(start):
         "Zk48Q~7b-_Lm~TqeXWnC3Hyr5aPUJd.BV9sfgkRo",
         "A3-QWMZTK-4H8RLP-XN2VD-7C9BJ-5FGTY-K3W6E",
         "writtenforAcmePumpslastspring",
+        "is Tiger#2291 strong enough",
+        "the applicant, born 2 May 1990, needs a visa",
     ],
 )
 async def test_a_private_value_stays_local(chat, cloud, text):
@@ -41,6 +43,7 @@ async def test_a_private_value_stays_local(chat, cloud, text):
     [
         ("Aug 12 10:01:07 falcon kernel: CPU: L2 cache: 512K", "falcon", "[HOST_1]"),
         ("Uncaught PDOException in /home/kq72mvx/public_html/login.php:31", "kq72mvx", "[PERSON_1]"),
+        ("why is this refused? DB_USER=kwong", "kwong", "[PERSON_1]"),
         ("commit 3f78685\nAuthor: <mei@harbourtools.com>", "mei@harbourtools.com", "[EMAIL_1]"),
     ],
 )
