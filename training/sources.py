@@ -12,7 +12,9 @@ from training.real_text import RealText
 CORPUS = Path(__file__).parent / "corpus"
 HELD_OUT = ("agency.txt", "bicycles.txt", "energy.txt", "telecom.txt")
 # How often an epoch draws an example, by its folder. The firms' files are many, and much alike.
-_DRAWS = {"corpus": 0.6, "hard": 0.8, "context": 1.4, "documents": 1.4, "everyday": 1.4, "machine": 3}
+_DRAWS = {"corpus": 0.6, "hard": 0.8, "machine": 3, "pastes": 3} | dict.fromkeys(
+    ("context", "documents", "everyday"), 1.4
+)
 # No source of real text may outweigh the others by its size alone.
 _MOST_REAL_ROWS = 550
 _SOURCE_EXCERPTS = 120
