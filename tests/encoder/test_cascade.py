@@ -21,32 +21,32 @@ def model(*, secret=NO, name=NO, calendar=NO, leans=NO):
 
 
 @pytest.mark.parametrize(
-    ("small", "doubts", "is_asked"),
+    ("small", "needs_large", "is_asked"),
     [
-        (model(), cascade.in_message, False),
-        (model(secret=9, name=0), cascade.in_message, False),
-        (model(name=9), cascade.in_message, False),
-        (model(secret=-2), cascade.in_message, True),
-        (model(name=-2), cascade.in_message, True),
-        (model(calendar=0), cascade.in_message, True),
-        (model(secret=-2, name=-2), cascade.in_long_text, False),
-        (model(secret=1), cascade.in_long_text, True),
-        (model(leans=9), cascade.in_continuation, False),
-        (model(leans=0), cascade.in_continuation, True),
-        (model(secret=9, name=9), cascade.in_hand_over, True),
-        (model(secret=9), cascade.in_hand_over, False),
+        (model(), cascade.message_needs_large, False),
+        (model(secret=9, name=0), cascade.message_needs_large, False),
+        (model(name=9), cascade.message_needs_large, False),
+        (model(secret=-2), cascade.message_needs_large, True),
+        (model(name=-2), cascade.message_needs_large, True),
+        (model(calendar=0), cascade.message_needs_large, True),
+        (model(secret=-2, name=-2), cascade.long_text_needs_large, False),
+        (model(secret=1), cascade.long_text_needs_large, True),
+        (model(leans=9), cascade.continuation_needs_large, False),
+        (model(leans=0), cascade.continuation_needs_large, True),
+        (model(secret=9, name=9), cascade.hand_over_needs_large, True),
+        (model(secret=9), cascade.hand_over_needs_large, False),
     ],
 )
-def test_the_large_model_reads_only_what_is_in_doubt(small, doubts, is_asked):
+def test_the_large_model_reads_only_what_is_in_doubt(small, needs_large, is_asked):
     large = model()
-    cascade.Cascade(small, large).read(None, doubts)
+    cascade.Cascade(small, large).read(None, needs_large)
 
     assert large.logits.called is is_asked
 
 
 @pytest.mark.parametrize(("large", "is_secret"), [(model(secret=12), True), (model(secret=-9), False)])
 def test_the_large_model_settles_a_doubt(large, is_secret):
-    reading = cascade.Cascade(model(secret=-1), large).read(None, cascade.in_message)
+    reading = cascade.Cascade(model(secret=-1), large).read(None, cascade.message_needs_large)
 
     assert reading.levels[Level.A] == pytest.approx(float(is_secret), abs=0.1)
 

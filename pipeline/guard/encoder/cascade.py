@@ -12,7 +12,7 @@ from pipeline.guard.encoder.reading import Logits, Reading, apply_heads, to_read
 from pipeline.guard.encoder.tokens import Window
 from pipeline.guard.verdict import Level
 
-Doubts = Callable[[Reading], bool]
+NeedsLarge = Callable[[Reading], bool]
 """Whether the small model's reading leaves something open."""
 
 # A text is often judged twice in a row: once as it came, and once for a hand-over.
@@ -45,34 +45,34 @@ class Cascade:
     def __init__(self, small: Model, large: Model | None) -> None:
         self._small, self._large = small, large
 
-    def read(self, window: Window, doubts: Doubts) -> Reading:
+    def read(self, window: Window, needs_large: NeedsLarge) -> Reading:
         """Blocks."""
         first = self._small.logits(window)
         reading = to_reading(first)
-        if self._large is None or not doubts(reading):
+        if self._large is None or not needs_large(reading):
             return reading
         heads = zip(first, self._large.logits(window), _LARGE_SHARES, strict=True)
         return to_reading(Logits(*(small + share * (large - small) for small, large, share in heads)))
 
 
-def in_message(reading: Reading) -> bool:
+def message_needs_large(reading: Reading) -> bool:
     return _privacy_in_doubt(reading, _LEVEL, _TOKEN) or _within(_TASK, reading.acts)
 
 
-def in_long_text(reading: Reading) -> bool:
+def long_text_needs_large(reading: Reading) -> bool:
     return _privacy_in_doubt(reading, _LIKELY_LEVEL, _LIKELY_TOKEN)
 
 
-def in_hand_over(reading: Reading) -> bool:
+def hand_over_needs_large(reading: Reading) -> bool:
     """Even beside a sure name: the small model can end one too early, and the rest would leave."""
     return bool(np.any(reading.kinds.sum(axis=1) > _FAINT_TOKEN))
 
 
-def in_continuation(reading: Reading) -> bool:
+def continuation_needs_large(reading: Reading) -> bool:
     return _within(_LEANS, reading.leans) or _within(_TASK, reading.acts)
 
 
-def in_nothing(_: Reading) -> bool:
+def never(_: Reading) -> bool:
     return False
 
 

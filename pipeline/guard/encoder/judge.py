@@ -95,24 +95,28 @@ class EncoderJudge:
             return None
         opening = tokens.window(windows(len(tokens.ids))[0], self._tokenizer.earlier_ids(previous))
         # With every core busy, the small model alone says whether a message leans, which risks no leak.
-        doubts = cascade.in_continuation if self._continuations < CORES else cascade.in_nothing
+        needs_large = cascade.continuation_needs_large if self._continuations < CORES else cascade.never
         self._continuations += 1
         try:
-            return await asyncio.to_thread(self._models.read, opening, doubts)
+            return await asyncio.to_thread(self._models.read, opening, needs_large)
         finally:
             self._continuations -= 1
 
     async def _read_tokens(self, tokens: Tokens, sensitive: bool) -> Reading:
         parts = [tokens.window(part) for part in windows(len(tokens.ids))]
-        by_length = cascade.in_message if len(parts) <= _WINDOWS_OF_A_MESSAGE else cascade.in_long_text
-        doubts = cascade.in_hand_over if sensitive else by_length
+        by_length = (
+            cascade.message_needs_large
+            if len(parts) <= _WINDOWS_OF_A_MESSAGE
+            else cascade.long_text_needs_large
+        )
+        needs_large = cascade.hand_over_needs_large if sensitive else by_length
         if len(parts) == 1:
-            return await asyncio.to_thread(self._models.read, parts[0], doubts)
+            return await asyncio.to_thread(self._models.read, parts[0], needs_large)
         # A text queues only a few windows at a time, so that several long texts take turns.
         turns, loop = asyncio.Semaphore(CORES + 1), asyncio.get_running_loop()
 
         async def in_turn(window: Window) -> Reading:
             async with turns:
-                return await loop.run_in_executor(self._long_texts, self._models.read, window, doubts)
+                return await loop.run_in_executor(self._long_texts, self._models.read, window, needs_large)
 
         return join_windows(await asyncio.gather(*map(in_turn, parts)))
