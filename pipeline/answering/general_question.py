@@ -63,7 +63,7 @@ class GeneralQuestions:
 
     async def _write(self, job: Job) -> str:
         """The local model gets the text without its names and amounts, so it cannot copy one."""
-        turns = [*job.leaned_on(job.turn.leans_on)[:1], job.turn]
+        turns = [*reversed(job.leaned_on(job.turn.leans_on)), job.turn]
         must_stay = [turn.typed.content for turn in turns if turn.own_local_only]
         try:
             typed = [turn.typed for turn in turns]

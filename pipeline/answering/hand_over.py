@@ -3,10 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
+from pipeline.guard import placeholders
+from pipeline.guard.amounts import find_amounts
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import Kind, Level, Reason
 from pipeline.messages import Message
-from pipeline.policy.context import Context
+from pipeline.policy.context import Context, history_turns
 from pipeline.policy.decision import Facts, MaskedVerdict, decide
 from pipeline.policy.hand_over import (
     MaskingFailed,
@@ -41,6 +43,8 @@ class HandOvers:
             job.trace.hand_over = "approved"
             await self._send(job, repeat.offer, replace(job.facts, approved=True))
             return None
+        if repeat and repeat.action == "hide":
+            hide_words(job.vault, repeat.words)
         if job.decision.zone == "cloud":
             await self._mask_follow_up(job)
             return None
@@ -87,11 +91,16 @@ class HandOvers:
 
     async def _mask_follow_up(self, job: Job) -> None:
         """After a hand-over, even a harmless "make it 15%" is masked as the hand-over was."""
-        leaned_on = next((turn for turn in job.conversation.turns if turn.trace == job.turn.leans_on), None)
-        if not leaned_on or not leaned_on.masked or not leaned_on.masked.handed_over:
+        sent_with = {turn.trace: turn for turn in history_turns(job)}
+        handed_over = [turn.masked for turn in sent_with.values() if turn.masked and turn.masked.handed_over]
+        if not handed_over or not (leaned_on := sent_with.get(job.turn.leans_on or "")):
             await self._keep_figures_hidden(job)
             return
-        amounts = leaned_on.masked.hides_amounts
+        if leaned_on.masked and leaned_on.masked.handed_over:
+            amounts = leaned_on.masked.hides_amounts
+        else:
+            # It may reach past a harmless question to the hand-over. A sum in view is continued in view.
+            amounts = handed_over[-1].hides_amounts and not find_amounts(leaned_on.typed.content)
         try:
             [masked] = await mask_messages(
                 self._guard, job.vault, [job.turn.typed], job.previous, amounts=amounts
@@ -99,6 +108,8 @@ class HandOvers:
         except MaskingFailed:
             await self._context.apply(job, replace(job.facts, doubt="judge_failed"))
             return
+        if not amounts:
+            masked = await hide_known_figures(job.vault, masked, _amounts_hidden_in_history(job))
         job.trace.hand_over = "follow_up"
         job.turn.masked = MaskedTurn(masked, hides_amounts=amounts)
         job.trace.findings = count_placeholders([masked])
@@ -106,14 +117,19 @@ class HandOvers:
 
     async def _keep_figures_hidden(self, job: Job) -> None:
         """A figure in view, sent beside the hand-over that hid it, would fill in its placeholder."""
-        sent_with = (turn.masked for turn in job.conversation.turns if turn.trace in job.decision.history)
-        if not any(masked and masked.hides_amounts for masked in sent_with):
+        if not _amounts_hidden_in_history(job):
             return
-        question = await hide_known_figures(job.vault, job.turn.typed)
+        question = await hide_known_figures(job.vault, job.turn.typed, job.vault.amounts().values())
         if count := count_placeholders([question]).get(Kind.AMOUNT):
             job.turn.masked = MaskedTurn(question, hides_amounts=True, handed_over=False)
             job.trace.findings = {**job.trace.findings, Kind.AMOUNT.value: count}
             await self._context.apply(job, job.facts)
+
+
+def _amounts_hidden_in_history(job: Job) -> list[str]:
+    sent = "\n".join(turn.masked.question.content for turn in history_turns(job) if turn.masked)
+    hidden = set(map(placeholders.canonical, placeholders.ANY_STYLE.finditer(sent)))
+    return [value for placeholder, value in job.vault.amounts().items() if placeholder in hidden]
 
 
 def _covers(offer: Offer, job: Job) -> bool:

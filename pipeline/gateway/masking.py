@@ -16,12 +16,11 @@ from pipeline.gateway.verdicts import Question, Records, Verdicts, digest_of
 from pipeline.gateway.view import ToHide, View
 from pipeline.guard import placeholders
 from pipeline.guard.scanner import Scanner
-from pipeline.guard.spans import Cover
-from pipeline.guard.verdict import Finding, Kind, Level, Verdict
+from pipeline.guard.verdict import Kind, Level, Verdict
 from pipeline.messages import Text, Thinking, ToolResult
 from pipeline.policy.decision import Facts, MaskedVerdict, decide
 from pipeline.policy.fields import Item, layout_of, written
-from pipeline.policy.hand_over import with_repeated_amounts
+from pipeline.policy.hand_over import missed_at_first, with_repeated_amounts
 from pipeline.policy.judging import JudgedPart
 from pipeline.prompts import instruction
 from pipeline.store.known_parts import KnownParts
@@ -126,7 +125,7 @@ class Masking:
 
         texts = [layout_of(items[at] or Text("")).text for at in private]
         afresh = await self._sensitive(history, list(map(Question, texts)))
-        if missed := [each for found in map(_missed, texts, afresh) for each in found]:
+        if missed := [each for found in map(missed_at_first, texts, afresh) for each in found]:
             view.vault.learn(missed)
             items = await self._hidden(history, view, to_hide)
         for at, text, verdict in zip(private, texts, afresh, strict=True):
@@ -156,7 +155,8 @@ class Masking:
             for at, each in zip(places, verdicts, strict=True)
         ]
         characters = sum(len(batch[at].question.text) for at in places)
-        read = await self.share.run(history.chat, characters, partial(with_repeated_amounts, read, vault))
+        extend = partial(with_repeated_amounts, read, vault.amounts().values())
+        read = await self.share.run(history.chat, characters, extend)
         to_hide = [
             ToHide(each, each.verdict.findings, each.verdict.amounts if each.is_masked_answer else ())
             for each in batch
@@ -181,14 +181,6 @@ class Masking:
 def _may_go(item: JudgedItem, masked: MaskedVerdict) -> bool:
     verdict = item.verdict
     return decide(Facts("mask", verdict.level, verdict.doubt, verdict.reasons, masked=masked)).zone == "cloud"
-
-
-def _missed(text: str, verdict: Verdict) -> list[Finding]:
-    """With its neighbours hidden, a name can stand out that the first reading missed."""
-    hidden = Cover(match.span() for match in placeholders.ANY_STYLE.finditer(text))
-    return [
-        replace(each, level=Level.B) for each in verdict.findings if not hidden.overlaps(each.start, each.end)
-    ]
 
 
 def _withheld(item: Item | None) -> Item:

@@ -14,7 +14,8 @@ from pipeline.guard.verdict import Level, Reason, Verdict
 from pipeline.intake.attachments import read_part
 from pipeline.intake.repeats import Asked
 from pipeline.messages import File, Message, Part, ReadFile, Text, Transcript
-from pipeline.policy.context import Context, earlier_turns, reached_back_to, turns_to_build_on
+from pipeline.policy.context import Context, earlier_turns, turns_to_build_on
+from pipeline.policy.continued_turn import continued_turn
 from pipeline.policy.decision import Facts, ask_would_help, decide, never_leaves
 from pipeline.policy.job import Job, Repeat
 from pipeline.policy.judging import (
@@ -202,7 +203,8 @@ class Intake:
         if not (last := next(reversed(own or conversation.turns), None)):
             return None
         if own and all(isinstance(part, Text) for part in typed.parts):
-            return reached_back_to(typed, own).trace if verdict.leans else None
+            turn = continued_turn(typed.content, own, leans=verdict.leans)
+            return turn.trace if turn else None
         return last.trace if await leans_on(self._guard, typed, last.typed) else None
 
     async def _latest_form(self, trace: str, conversation: Conversation) -> str | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from pipeline.guard.verdict import Level
-from pipeline.policy.hand_over import LONGEST_PHRASE, LONGEST_WORDS_TO_HIDE, preview_of, words_to_hide
+from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, are_only_phrases, preview_of, words_to_hide
 from pipeline.policy.job import Repeat
 from pipeline.policy.judging import PREVIOUS_MESSAGES, own_words
 from pipeline.request import Button, Mode, Refusal, Request
@@ -100,7 +100,7 @@ class Repeats:
             return None  # A question about the asker's own message.
         if quote and missing:
             raise Refusal("not_in_preview", words=", ".join(missing))
-        if missing or not words or (not quote and max(map(len, words)) > LONGEST_PHRASE):
+        if not (words if quote else are_only_phrases(words, missing)):
             return None
         if not quote and (request.text == own_words(turn.typed) or not await self._is_current(conversation)):
             return None

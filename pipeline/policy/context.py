@@ -1,13 +1,11 @@
 """Gives a job the history and the system prompt that its decision allows."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
 from config.settings import Settings
 from pipeline.guard.guard import Guard
-from pipeline.guard.normalise import fold
 from pipeline.guard.verdict import SEALED_KINDS, Level
 from pipeline.messages import Message
 from pipeline.policy.decision import EarlierTurn, Facts, decide
@@ -20,13 +18,6 @@ from pipeline.prompts import instruction, language_of_question, system_prompt
 from pipeline.store.conversations import Conversation, Conversations
 from pipeline.store.policy import allows, switch_needed_for
 from pipeline.store.turns import MaskedTurn, Turn
-from pipeline.text import HAN_RANGE, ends_of
-
-_REQUEST_LENGTH = 80
-_TURNS_TO_GO_BACK = 2
-# A word of four letters or more, or any two Chinese characters.
-_KEY_WORD = re.compile(rf"[a-z]{{4,}}|(?=([{HAN_RANGE}]{{2}}))")
-_GOES_BACK = re.compile(r"\b(?:back to|earlier|from before)\b|前面|之前|先前|刚[刚才]|回到")
 
 
 def turns_to_build_on(conversation: Conversation, asker: str) -> list[Turn]:
@@ -40,29 +31,6 @@ def turns_to_build_on(conversation: Conversation, asker: str) -> list[Turn]:
         for turn in conversation.turns
         if not turn.replaced_by and (not turn.private or turn.user == asker)
     ]
-
-
-def reached_back_to(message: Message, turns: list[Turn]) -> Turn:
-    """The last turn, unless the message points back, or picks up a word that only an older request has.
-
-    "Make that reminder firmer" can follow an unrelated question. A harmless last turn goes along anyway, so
-    the older turn is taken where it is the private one, or where the last was only a tool's.
-    """
-    *older, last = turns
-    if last.sensitive and not last.masked and not last.private:
-        return last
-    words = _key_words(own_words(message)) - _key_words(f"{last.typed.content}\n{last.answer or ''}")
-    for turn in reversed(older):
-        matters = last.private or turn.local_only or turn.sensitive
-        if matters and words & _key_words(ends_of(own_words(turn.typed), _REQUEST_LENGTH)):
-            return turn
-    # "Back to that letter" may skip a turn or two. Further back, it would make a private turn stick.
-    private = [turn for turn in older[-_TURNS_TO_GO_BACK:] if turn.sensitive or turn.local_only]
-    return private[-1] if private and _GOES_BACK.search(fold(own_words(message))) else last
-
-
-def _key_words(text: str) -> set[str]:
-    return {match[1] or match[0] for match in _KEY_WORD.finditer(fold(text))}
 
 
 def earlier_turns(turns: Iterable[Turn], asker: str) -> tuple[EarlierTurn, ...]:
@@ -92,7 +60,9 @@ class Context:
         """Decides on these facts, and sets all of the job that follows from the decision."""
         decision, turn = decide(facts), job.turn
         job.facts, job.decision, job.local_because = facts, decision, decision.reason
-        turn.level, turn.sensitive, turn.local_only = decision.level, decision.sensitive, decision.local_only
+        turn.level, turn.local_only = decision.level, decision.local_only
+        # Whoever asks for a general question holds the facts private, whatever the judge says of them.
+        turn.sensitive = decision.sensitive or turn.mode == "escalate"
         job.trace.level = turn.level.name
         if decision.zone == "cloud" and decision.sensitive and not turn.masked:
             # Its answer may repeat a placeholder of the hand-over that goes with it.
@@ -100,14 +70,14 @@ class Context:
         elif decision.zone == "local":
             # An earlier decision may have set it. This answer will be written from the private turns too.
             turn.masked = None
-        turns = _history_turns(job)
+        turns = history_turns(job)
         turn.private = any(each.private for each in turns)
         job.history = [await _exchange(job, each) for each in turns]
         job.system = "\n\n".join(filter(None, [self._own_prompt(job), await self._company_lines(job)]))
 
     async def close_what_was_blocked(self, job: Job) -> None:
         """After a block by the final scan, so that the next message does not meet the same turn again."""
-        for turn in _history_turns(job):
+        for turn in history_turns(job):
             try:
                 for message in await _exchange(job, turn):
                     await masked_for_cloud(message.content, job.vault, self._guard.scanner)
@@ -143,7 +113,7 @@ class Context:
         return (job.vault if verdict.may_leave else job.vault.copy()).admit(text, verdict.findings)
 
 
-def _history_turns(job: Job) -> list[Turn]:
+def history_turns(job: Job) -> list[Turn]:
     return [turn for turn in job.conversation.turns if turn.trace in job.decision.history]
 
 
@@ -155,5 +125,7 @@ async def _exchange(job: Job, turn: Turn) -> tuple[Message, Message]:
     elif outward and turn.sensitive:
         raise ValueError("a private turn may leave only in its masked form")
     reply = Message("assistant", answer or instruction("unanswered"))
-    # A model may have written a name that the conversation knows as level A.
-    return question, await mask_known(job.vault, reply) if outward and job.vault.level is Level.A else reply
+    if outward and job.vault.level is Level.A:
+        # Either may hold a name that the conversation has since come to know as level A.
+        return await mask_known(job.vault, question), await mask_known(job.vault, reply)
+    return question, reply

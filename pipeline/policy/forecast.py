@@ -10,10 +10,10 @@ from pipeline.guard.guard import Guard
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.spans import apply_edits, merge
 from pipeline.guard.verdict import Finding, Level, Reason
-from pipeline.messages import Message
-from pipeline.policy.context import earlier_turns, reached_back_to, turns_to_build_on
+from pipeline.policy.context import earlier_turns, turns_to_build_on
+from pipeline.policy.continued_turn import continued_turn
 from pipeline.policy.decision import Decision, Facts, MaskedVerdict, decide
-from pipeline.policy.hand_over import LONGEST_PHRASE, LONGEST_WORDS_TO_HIDE, preview_of, words_to_hide
+from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, are_only_phrases, preview_of, words_to_hide
 from pipeline.policy.judging import own_words, previous_text, with_findings
 from pipeline.store.conversations import Conversation, Conversations
 from pipeline.store.policy import ChatPolicy, Closure
@@ -106,8 +106,7 @@ async def _names_words_to_hide(draft: Draft, conversation: Conversation) -> bool
         return False
     preview = conversation.vault.restore(preview_of(last.offer))
     words, missing = await asyncio.to_thread(words_to_hide, draft.text, preview, one_by_one=False)
-    are_phrases = bool(words) and not missing and max(map(len, words)) <= LONGEST_PHRASE
-    return are_phrases and draft.text.strip() != own_words(last.typed)
+    return are_only_phrases(words, missing) and draft.text.strip() != own_words(last.typed)
 
 
 def _passage_around_change(draft: Draft) -> slice | None:
@@ -133,7 +132,7 @@ async def _judge_whole(guard: Guard, draft: Draft, conversation: Conversation) -
     vault = conversation.vault.copy()
     vault.learn(verdict.findings)
     verdict = with_findings(verdict, await off_loop_if_long(vault.find, text))
-    leaned_on = reached_back_to(Message("user", text), turns) if turns and verdict.leans else None
+    leaned_on = continued_turn(text, turns, leans=verdict.leans)
     facts = Facts(
         draft.policy.switch,
         verdict.level,

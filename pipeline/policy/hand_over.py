@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from pipeline.guard import placeholders
+from pipeline.guard.amounts import find_amounts
 from pipeline.guard.guard import Guard
+from pipeline.guard.normalise import fold
 from pipeline.guard.spans import Cover
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Finding, Kind, Level, Verdict
@@ -52,7 +54,7 @@ async def mask_messages(
     if any(each.verdict.doubt == "judge_failed" for message in judged for each in message):
         raise MaskingFailed
     if amounts:
-        judged = with_repeated_amounts(judged, vault)
+        judged = with_repeated_amounts(judged, vault.amounts().values())
     admitted = await admit(vault, judged, amounts=amounts)
     return [
         await mask_known(vault, Message(message.role, parts))
@@ -71,10 +73,7 @@ async def prepare(
     verdicts = []
     for text in (text_of(part) for message in masked for part in message.parts):
         verdicts.append(await guard.judge(text, sensitive=True))
-        # With its neighbours hidden, a name can stand out that the first reading missed.
-        hidden = Cover(match.span() for match in placeholders.ANY_STYLE.finditer(text))
-        missed = [each for each in verdicts[-1].findings if not hidden.overlaps(each.start, each.end)]
-        vault.learn(replace(each, level=Level.B) for each in missed)
+        vault.learn(missed_at_first(text, verdicts[-1]))
     masked = [await mask_known(vault, message) for message in masked]
     summary = summarise(verdicts)
     return masked, MaskedVerdict(
@@ -85,10 +84,25 @@ async def prepare(
     )
 
 
-async def hide_known_figures(vault: Vault, message: Message) -> Message:
-    """Hides the figures that a hand-over has hidden, and leaves the others for the cloud to work with."""
-    unmarked = [JudgedPart(part, Verdict(Level.C)) for part in message.parts]
-    [parts] = await admit(vault, with_repeated_amounts([unmarked], vault), amounts=True)
+def missed_at_first(masked: str, verdict: Verdict) -> list[Finding]:
+    """With its neighbours hidden, a name can stand out that the first reading missed."""
+    hidden = Cover(match.span() for match in placeholders.ANY_STYLE.finditer(masked))
+    return [
+        replace(each, level=Level.B) for each in verdict.findings if not hidden.overlaps(each.start, each.end)
+    ]
+
+
+async def hide_known_figures(vault: Vault, message: Message, known: Collection[str]) -> Message:
+    """Hides each repeat of a `known` amount, and leaves other figures for the cloud to work with."""
+    figures = {figure for value in known for figure in _figures_in(value)}
+
+    def repeats(text: str) -> Verdict:
+        # With its currency or scale, even a short figure is the same amount again.
+        amounts = tuple(each for each in find_amounts(text) if _figures_in(each.value) & figures)
+        return Verdict(Level.C, amounts=amounts)
+
+    judged = [JudgedPart(part, await off_loop_if_long(repeats, text_of(part))) for part in message.parts]
+    [parts] = await admit(vault, with_repeated_amounts([judged], known), amounts=True)
     return Message(message.role, parts)
 
 
@@ -130,6 +144,11 @@ def words_to_hide(reply: str, preview: str, *, one_by_one: bool) -> tuple[list[s
     return found, missing
 
 
+def are_only_phrases(found: list[str], missing: list[str]) -> bool:
+    """Whether a message that is no reply to the preview still names words to hide."""
+    return bool(found) and not missing and max(map(len, found)) <= LONGEST_PHRASE
+
+
 def between_placeholders(phrases: Iterable[str], preview: str, vault: Vault) -> list[str]:
     """The pieces still in view of each phrase that runs over a placeholder, and so is not found whole."""
     hidden = {vault.restore(match[0]) for match in placeholders.ANY_STYLE.finditer(preview)}
@@ -163,9 +182,9 @@ def _as_names(judged: JudgedPart) -> JudgedPart:
     return JudgedPart(judged.part, replace(judged.verdict, findings=findings))
 
 
-def with_repeated_amounts(messages: list[JudgedMessage], vault: Vault) -> list[JudgedMessage]:
+def with_repeated_amounts(messages: list[JudgedMessage], known: Iterable[str]) -> list[JudgedMessage]:
     """A figure that is hidden in one place must not show in another."""
-    values = [*vault.amounts().values()]
+    values = list(known)
     values += [amount.value for message in messages for each in message for amount in each.verdict.amounts]
     figures = {_figure(match) for value in values for match in _NUMBER.finditer(value)}
     figures = {figure for figure in figures if len(figure) >= _DISTINCT_FROM_LENGTH or "%" in figure}
@@ -180,6 +199,11 @@ def with_repeated_amounts(messages: list[JudgedMessage], vault: Vault) -> list[J
         return replace(each.verdict, amounts=(*each.verdict.amounts, *repeats))
 
     return [[JudgedPart(each.part, extended(each)) for each in message] for message in messages]
+
+
+def _figures_in(amount: str) -> set[str]:
+    """An amount in words or in Chinese numerals stands for itself."""
+    return set(map(_figure, _NUMBER.finditer(amount))) or {fold(amount).rstrip("元块")}
 
 
 def _figure(number: re.Match[str]) -> str:

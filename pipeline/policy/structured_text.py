@@ -1,6 +1,7 @@
 """JSON as the guard reads it: one text, free of escapes, in which each value stands after its key."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,7 +18,8 @@ _VOCABULARY = frozenset(
     9223372036854775807 -9223372036854775808 18446744073709551615
     """.split()  # noqa: SIM905
 )
-_PROSE = ("description", "title")
+# These say something about a property, but give no value of it: a password's `maxLength` is no password.
+_NOT_VALUES = re.compile(r"description|title|format|pattern|multipleOf|(?:min|max|exclusiveM)\w+")
 _NAMING_KEYS = ("required", "$ref")
 
 
@@ -124,11 +126,13 @@ def _rewritten(
         rewritten = {}
         for key, each in value.items():
             if is_schema and key in _VOCABULARY:
-                inner = None if key in _NAMING_KEYS else "" if key in _PROSE else label or ""
+                inner = None if key in _NAMING_KEYS else "" if _NOT_VALUES.fullmatch(key) else label or ""
                 rewritten[key] = _rewritten(each, is_schema, change, inner)
             else:
                 name = change(key, None)
-                rewritten[name] = _rewritten(each, is_schema, change, key[-64:])
+                # In {"password": {"value": …}}, only the outer key says what the value is.
+                is_wrapped = label and key == "value" and not value.keys() & {"name", "key"}
+                rewritten[name] = _rewritten(each, is_schema, change, label if is_wrapped else key[-64:])
         return rewritten
     if isinstance(value, list | tuple):
         return [_rewritten(each, is_schema, change, label) for each in value]

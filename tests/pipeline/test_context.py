@@ -62,6 +62,16 @@ async def test_a_message_can_reach_back_past_an_unrelated_turn(chat, first, agai
     assert (await chat.ask(again)).trace.local_because == "context"
 
 
+@pytest.mark.parametrize(
+    ("private", "follow_up"),
+    [("Please draft a reply to Acme Pumps", "shorter, please"), ("幫我回覆宏達幫浦", "幫我改短一點")],
+)
+async def test_a_polite_word_reaches_back_to_nothing(chat, private, follow_up):
+    await chat.ask(private)
+    await chat.ask("explain TCP")
+    assert (await chat.ask(follow_up)).trace.zone == "cloud"
+
+
 async def test_one_members_private_message_does_not_close_a_group(chat, cloud):
     await chat.ask("explain TCP", user="2")
     await chat.ask("layoffs are coming")

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from pipeline.guard.verdict import Level, Opinion
+from pipeline.guard.verdict import Finding, Kind, Level, Opinion
 from pipeline.messages import Message
 from pipeline.request import Attachment, Button, Quote
 from pipeline.store.ledger import Filter
@@ -370,3 +370,85 @@ async def test_going_ahead_with_a_long_local_job_is_not_met_by_the_preview_again
     chat.sluice.pools["vendor"].hosts[0].failed(times=9)
     warning = await chat.press(await chat.ask(COMPLAINT), "send")
     assert (await chat.press(warning, "proceed")).text == "local answer"
+
+
+async def approve(chat, text):
+    return await chat.press(await chat.ask(text), "send")
+
+
+async def test_a_follow_up_is_masked_past_a_harmless_question(chat, cloud):
+    await approve(chat, COMPLAINT)
+    await chat.ask("what does HS code stand for")
+    await chat.ask("make it $3,900 instead")
+    assert last_message(cloud.requests[-1]) == "make it [AMOUNT_2] instead"
+
+
+async def test_a_sum_in_view_is_continued_in_view(chat, cloud):
+    await approve(chat, COMPLAINT)
+    await chat.ask("what is 15% of $80")
+    await chat.ask("make it 20%")
+    assert last_message(cloud.requests[-1]) == "make it 20%"
+
+
+@pytest.mark.parametrize(
+    ("private", "later", "sent"),
+    [
+        ("Offer Acme Pumps $85 a unit, $12M in all", "is $85 high for a $12M order of 12", ["$85", "12M"]),
+        ("宏達幫浦報價85萬，訂金三十萬，請擬信", "85萬的訂單收三十萬元訂金合理嗎", ["85", "三十"]),
+    ],
+)
+async def test_a_short_figure_stays_hidden(chat, cloud, private, later, sent):
+    await approve(chat, private)
+    assert (await chat.ask(later)).trace.zone == "cloud"
+    assert [each for each in sent if each in last_message(cloud.requests[-1])] == []
+
+
+async def test_keeping_one_texts_figures_shows_no_other_texts(chat, cloud):
+    await approve(chat, COMPLAINT)
+    offer = await chat.ask("Total 12 pumps at $310 for Acme Pumps")
+    await chat.press(await chat.press(offer, "figures"), "send")
+    await chat.ask("make it $310 net of the $4,200")
+    assert last_message(cloud.requests[-1]) == "make it $310 net of the [AMOUNT_1]"
+
+
+async def test_the_facts_behind_a_general_question_stay_whatever_their_level(chat, local, cloud):
+    local.queue = ["When is a line worth moving?", "Move the pineapple line in May."]
+    offer = await chat.ask("should jonas move the pineapple line", mode="escalate")
+    await chat.press(offer, "send")
+    assert (await chat.ask("explain TCP")).trace.zone == "cloud"
+    assert "pineapple" not in cloud.seen
+
+
+async def test_a_general_question_is_written_from_the_whole_thread(chat, local):
+    await chat.ask("Plan the layoffs at the north plant")
+    await chat.ask("shorter")
+    answer = await chat.ask("more formal")
+    local.queue = ["How is a team made smaller?"]
+    await chat.press(answer, "general")
+    assert "north plant\n\nshorter\n\nmore formal" in last_message(local.requests[-1])
+
+
+async def test_a_name_that_has_become_level_a_does_not_block_the_history(chat, cloud, judge):
+    for opening, level in (("Harlow Tiles:", Level.B), ("Harlow Tiles wants", Level.A)):
+        firm = Finding(0, 12, "Harlow Tiles", Kind.ORG, level, "encoder")
+        judge.opinions[opening] = Opinion(level, findings=(firm,))
+    await chat.ask("Harlow Tiles: how do I pronounce it")
+    assert (await approve(chat, "Harlow Tiles wants a refund")).trace.zone == "cloud"
+    assert "Harlow" not in cloud.seen
+
+
+@pytest.mark.parametrize(
+    ("private", "words"),
+    [(COMPLAINT, "hide Taichung"), (COMPLAINT, "Taichung, Tainan"), ("宏達幫浦的台中案要退款", "台中也要遮")],
+)
+async def test_words_to_hide_never_leave_as_a_question(chat, cloud, private, words):
+    await chat.ask(private)
+    assert (await chat.ask(words)).preview
+    assert not cloud.requests
+
+
+async def test_words_are_hidden_in_a_preview_that_must_be_made_again(chat):
+    first, second = await chat.ask(COMPLAINT), await chat.ask("make it polite")
+    await chat.press(first, "keep")
+    again = await chat.ask("Taichung", quote=Quote(second.preview, second.trace.id))
+    assert "[TERM_1] job" in again.preview
