@@ -123,6 +123,11 @@ class ToolResult:
     text: str = field(repr=False)
     failed: bool = False
 
+    @property
+    def as_text(self) -> str:
+        """With any failure in words, for a protocol that has no field to mark one."""
+        return f"Error: {self.text}" if self.failed else self.text
+
 
 @dataclass(frozen=True)
 class Reasoning:

@@ -22,7 +22,7 @@ _DISTINCTIVE_TOKENS = 20
 async def holds_closed_turn(known: KnownParts, chat: str, entries: Sequence[Entry], start: int) -> bool:
     """Looks at the entries from `start` on."""
     turns = [
-        # The last words are being typed now, even if they were typed before.
+        # The newest, unanswered message is passed over: the present switch applies to it.
         (
             [*_closed_question(question if answer else question[:-1]), *_closed_answer(answer)],
             _open(question, answer),

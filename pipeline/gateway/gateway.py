@@ -160,7 +160,9 @@ def _parts_to_recognise(
 
     for block in answer.thinking:
         yield block, replace(known, thinking=(block,))
-    if answer.text.strip():
+    # A worked example that the caller wrote itself, such as the label "negative", stays the caller's.
+    examples = (each for each in exchange.history.items if each.role == "assistant" and not each.relayed)
+    if answer.text.strip() not in ("", *(each.question.text.strip() for each in examples)):
         yield Text(answer.text), replace(known, values=values(Text(completion.text), Text(answer.text)))
     for place, (made, call) in enumerate(zip(completion.tool_calls, answer.tool_calls, strict=False)):
         yield call, replace(known, values=values(made, call), thinking=() if place else answer.thinking)

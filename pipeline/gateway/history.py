@@ -17,14 +17,15 @@ from pipeline.gateway.verdicts import Question, Verdicts, digest_of
 from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import Level, Reason, Verdict
-from pipeline.messages import File, Message, ReadFile, Text, Thinking, Upload
+from pipeline.messages import File, Message, ReadFile, Text, Thinking, ToolCall, ToolResult, Upload
 from pipeline.policy.fields import Item, is_opaque, layout_of
 from pipeline.policy.judging import PREVIOUS_MESSAGES, previous_text, why_unjudgeable, with_how_it_was_read
 from pipeline.request import Attachment, Refusal
 from pipeline.store.known_parts import KnownParts
 
 _HASHING_IS_FASTER_BY = 100
-"""Than masking."""
+"""Hashing a text is about this many times faster than masking it."""
+_LONGEST_BARE_VALUE = 200
 _HARMLESS = Verdict(Level.C)
 _STORED_OF_A_FILE = ("text", "recognised_from", "unclear", "abridged", "picture")
 
@@ -97,7 +98,9 @@ class Histories:
             items.append(item)
             self._check_length(characters := characters + _length(item))
         said = [each.item for each in before.items if each.role == "user"][-PREVIOUS_MESSAGES:]
-        prepare = partial(self._prepared, items, [role for _, role, _ in entries], relayed, said)
+        earlier = (*(each.item for each in before.items), *items)
+        calls = {each.id: each for each in earlier if isinstance(each, ToolCall)}
+        prepare = partial(self._prepared, items, [role for _, role, _ in entries], relayed, said, calls)
         prepared = await self.share.run(chat, sum(map(_length, items)), prepare)
         asked = [each.question for each in prepared if _needs_the_judge(each)]
         verdicts = iter(await self.verdicts.of(chat, before.version, asked))
@@ -131,7 +134,12 @@ class Histories:
         return replace(each, verdict=verdict)
 
     def _prepared(
-        self, items: list[Item], roles: list[str], answers: list[RelayedPart | None], said: list[Item | None]
+        self,
+        items: list[Item],
+        roles: list[str],
+        answers: list[RelayedPart | None],
+        said: list[Item | None],
+        calls: dict[str, ToolCall],
     ) -> list[JudgedItem]:
         """Cleans each item, and gives their verdicts to those that need no judge."""
         prepared = []
@@ -151,6 +159,10 @@ class Histories:
                 recent = (each for each in said[-PREVIOUS_MESSAGES:] if isinstance(each, Text | File))
                 previous = previous_text([Message("user", [each]) for each in recent])
                 said.append(item)
+            elif isinstance(item, ToolResult) and len(layout.text) <= _LONGEST_BARE_VALUE:
+                # Only the call, such as `printenv DB_PASSWORD`, says what a bare value is.
+                arguments = calls.get(item.call.id, item.call).arguments.values()
+                previous = next((each for each in arguments if isinstance(each, str)), "")
             verdict = _HARMLESS
             if relayed and relayed.saw_masked:
                 verdict = relayed.verdict_without_judge(layout.text, self.guard.scanner.rescan(layout.text))

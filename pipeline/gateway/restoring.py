@@ -9,12 +9,11 @@ from typing import Any
 from pipeline.gateway.history import JudgedItem
 from pipeline.gateway.vault import CallerVault
 from pipeline.guard import placeholders
+from pipeline.guard.line_numbers import LINE_NUMBER
 from pipeline.messages import ToolCall, ToolOffer, ToolResult
 from pipeline.policy.fields import Item, layout_of
 from pipeline.policy.structured_text import encoded_json
 
-# What a tool writes before each line of a file: "  12\t", "12→", "12: ", "12 | " or "app/.env:12:".
-_LINE_NUMBER = re.compile(r"\s*(?:[\w./-]+:)?\d+(?:\t|→|:|\s*\|)")
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 
@@ -93,7 +92,7 @@ class Restorer:
             items = (each.item for each in self._history if credential in each.question.text)
             texts = (text for item in items if item for text in _texts_in(item))
             lines = {line for text in texts for line in _lines_holding(text, credential)}
-            unnumbered = (line[number.end() :] for line in lines if (number := _LINE_NUMBER.match(line)))
+            unnumbered = (line[number.end() :] for line in lines if (number := LINE_NUMBER.match(line)))
             self._lines_of[credential] = {line.strip() for line in (*lines, *unnumbered)} - {""}
         return self._lines_of[credential]
 

@@ -1,1 +1,1 @@
-"""Finds what is private, and guards the two ways out: to a cloud and to a chat."""
+"""Finds what is private: rules, glossary, judges and the vault."""

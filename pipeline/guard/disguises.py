@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
+from pipeline.guard.line_numbers import find_line_numbers
 from pipeline.guard.normalise import Edit, Span
 from pipeline.guard.spans import Cover, apply_edits
 from pipeline.text import HAN, HAN_RANGE
@@ -184,8 +185,11 @@ class Undisguised:
 
 
 def find_disguises(text: str) -> list[Edit]:
-    """Every disguise and piece of markup, in order and apart."""
+    """Every disguise, line number and piece of markup, in order and apart."""
     plain = Undisguised(text)
-    taken = Cover((start, end) for start, end, _ in plain.edits)
-    markup = ((*plain.original_span(start, end), reading) for start, end, reading in _MARKUP.find(plain.text))
-    return sorted([*plain.edits, *(edit for edit in markup if not taken.overlaps(*edit[:2]))])
+    markup = [(*plain.original_span(start, end), reading) for start, end, reading in _MARKUP.find(plain.text)]
+    edits = plain.edits
+    for more in ([(*span, "") for span in find_line_numbers(text)], markup):
+        taken = Cover((start, end) for start, end, _ in edits)
+        edits = [*edits, *(edit for edit in more if not taken.overlaps(*edit[:2]))]
+    return sorted(edits)

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.glossary_rows import TermKind
+from pipeline.guard.line_numbers import without_line_numbers
 from pipeline.guard.rule_packs import company_rules, shipped_shortlist
 from pipeline.guard.spans import Cover, apply_edits, merge
 from pipeline.guard.term_index import Haystack
@@ -37,7 +38,7 @@ class Scanner:
         return self.scan_with_allowed(text)[0]
 
     def rescan(self, text: str) -> list[Finding]:
-        """`scan` for a history, which comes back every turn. Clean is clean until the glossary changes."""
+        """Like `scan`, but skips a text that was already found clean under this glossary."""
         terms, clean = self._clean_under
         if terms is not self.glossary.terms or len(clean) >= _MOST_REMEMBERED:
             terms, clean = self._clean_under = (self.glossary.terms, set())
@@ -71,7 +72,7 @@ class Scanner:
         findings += [
             Finding(start, end, text[start:end], *MEANING[row.kind], "glossary") for start, end, row in terms
         ]
-        return merge(text, findings), allowed
+        return without_line_numbers(text, merge(text, findings)), allowed
 
 
 def neutralise(text: str, allowed: Cover) -> str:

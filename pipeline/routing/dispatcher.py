@@ -135,7 +135,8 @@ class Dispatcher:
         waits, pause = 0, 0.0
         # A caller's own token limit is never raised.
         may_extend = job.request.max_tokens is None and pool.profile.reasoning_tokens > 0
-        extended = may_extend and pool.reasons
+        # A program that sets no limit expects the vendor's, and may be writing a whole file.
+        extended = may_extend and (pool.reasons or bool(job.request.history and pool.profile.guessed_output))
         ignored = missing_tuning(pool.profile, call.options)
         while True:
             call = replace(call, options=call.options.without(*ignored))

@@ -1,14 +1,16 @@
 """What every adapter does with a model's output: sets reasoning apart, checks the ending, counts tokens."""
 
 import re
+from functools import cached_property
 
 from pipeline.messages import Reasoning, Thinking, estimate_prompt, most_tokens
-from pipeline.text import estimate_tokens
+from pipeline.text import HAN_RANGE, estimate_tokens
 from pipeline.workers.protocol import Chunk, EmptyAnswer, Prompt, Quirks, Retraction, Usage, WorkerError
 
 _OPENING_TAGS = ("<think>", "<thinking>", "<thought>")
 _CLOSING_TAGS = tuple(tag.replace("<", "</") for tag in _OPENING_TAGS)
 _CLOSING_TAG = re.compile("|".join(_CLOSING_TAGS))
+_IN_MID_SENTENCE = re.compile(rf"(?:\w |[{HAN_RANGE}])$")
 _LONGEST_TAG = max(map(len, _CLOSING_TAGS))
 # Signs that untagged reasoning may be under way. A wrong guess costs only the streaming of one answer.
 _REASONING_MODEL = re.compile(r"\br1\b|qwq|think|reason", re.I)
@@ -89,15 +91,14 @@ class AnswerReader:
         if reason in _FILTERED and not self._text:
             raise EmptyAnswer("the vendor's filter withheld the answer")
         cut_short = reason not in _WHOLE
-        if self._text.startswith(_OPENING_TAGS) or (
-            cut_short and self._quirks.untagged_reasoning and not self._reasoned
-        ):
+        if self._opens_reasoning() or (cut_short and self._quirks.untagged_reasoning and not self._reasoned):
             self._text, self._reasoned = "", True
         held_in_vain = self._text and not (
             self._released or self._reasoned or cut_short or self._prompt.schema
         )
-        if held_in_vain and self._quirks.untagged_reasoning is None:
-            self._quirks.untagged_reasoning = False
+        if held_in_vain:
+            # One stray tag must not hold back this worker's answers for good.
+            self._quirks.untagged_reasoning = None if self._quirks.untagged_reasoning else False
         messages, tools = self._prompt.messages, self._prompt.tools
         no_temperature = self._prompt.temperature is not None and "temperature" in self._quirks.refused_fields
         most_read = most_tokens(messages, tools) if total(read) > _UNSEEN_TOKENS else 0
@@ -125,8 +126,18 @@ class AnswerReader:
         piece, self._released = self._text[self._released : end], max(self._released, end)
         return [piece if indent == " " else indent + piece] if piece else []
 
+    @cached_property
+    def _opening_tags(self) -> tuple[str, ...]:
+        """A prompt may ask for `<thinking>` as part of the answer. `<think>` is always the model's own."""
+        own, *others = _OPENING_TAGS
+        texts = [message.content for message in self._prompt.messages]
+        return own, *(tag for tag in others if not any(tag in text for text in texts))
+
+    def _opens_reasoning(self) -> bool:
+        return self._text.startswith("<") and self._text.startswith(self._opening_tags)
+
     def _may_be_reasoning(self) -> bool:
-        if _begins_like(self._text, _OPENING_TAGS):
+        if _begins_like(self._text, ("<",)) and _begins_like(self._text, self._opening_tags):
             return True
         if self._reasoned:
             return False
@@ -139,7 +150,7 @@ class AnswerReader:
     def _end_of_reasoning(self) -> int:
         start, self._searched = self._searched, max(0, len(self._text) - _LONGEST_TAG)
         for tag in _CLOSING_TAG.finditer(self._text, start):
-            if self._text.startswith(_OPENING_TAGS) or tag.start() == 0:
+            if self._opens_reasoning() or tag.start() == 0:
                 return tag.end()
             if not self._reasoned and not self._is_quoted(tag):
                 self._quirks.untagged_reasoning = True
@@ -153,6 +164,7 @@ class AnswerReader:
         return bool(
             tag[0].replace("/", "") in before
             or before.count("```") % 2
+            or _IN_MID_SENTENCE.search(line[-2:])
             or line.count("`") % 2
             or line.count('"') % 2
             or (line and any(tag[0][2:] in message.content for message in self._prompt.messages))

@@ -76,7 +76,7 @@ class OllamaBackend:
 
 def _messages(message: Message) -> list[Json]:
     if results := message.tool_results:
-        return [{"role": "tool", "content": each.text, "tool_name": each.call.name} for each in results]
+        return [{"role": "tool", "content": each.as_text, "tool_name": each.call.name} for each in results]
     if pictures := message.pictures:
         return [{"role": message.role, "content": message.content, "images": pictures}]
     calls = [

@@ -111,7 +111,11 @@ def _messages(message: Message) -> list[Json]:
         return [{"role": message.role, "content": part.text}]  # Nearly every message of a long history.
     if message.role == "tool":
         return [
-            {"role": "tool", "content": each.text, "tool_call_id": each.call.id or each.call.name}
+            {
+                "role": "tool",
+                "content": each.as_text,
+                "tool_call_id": each.call.id or each.call.name,
+            }
             for each in message.tool_results
         ]
     if pictures := message.pictures:

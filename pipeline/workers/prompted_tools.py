@@ -83,7 +83,7 @@ def _as_text(messages: tuple[Message, ...]) -> Iterator[Message]:
     """A chat template with no tools drops their calls and results, so both are written out."""
     for message in messages:
         if results := message.tool_results:
-            texts = (instruction("tool_result", tool=each.call.name, text=each.text) for each in results)
+            texts = (instruction("tool_result", tool=each.call.name, text=each.as_text) for each in results)
             yield Message("user", "\n\n".join(texts))
         elif calls := message.tool_calls:
             made = (_json({"tool": call.name, "arguments": call.arguments}) for call in calls)

@@ -48,6 +48,25 @@ async def test_reasoning_with_no_opening_tag_is_not_shown(open_chat, cloud, open
     assert all("Hello there.".startswith(event.text) for event in watched if isinstance(event, Partial))
 
 
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        ("why is there a closing tag", "Your template is wrong.\nRemove the stray </think> from line 3."),
+        ("plan in <thinking> tags, then answer", "<thinking>A plan.</thinking> The answer."),
+    ],
+)
+async def test_a_tag_that_is_part_of_the_answer_stays(open_chat, cloud, question, reply):
+    cloud.reply = reply
+    assert (await (await open_chat()).ask(question)).text == reply
+
+
+async def test_one_stray_tag_does_not_empty_later_answers(open_chat, cloud):
+    cloud.queue = ["Hm.\n</think>\nHello.", "A whole answer.", Reply("Half an", cut_short=True)]
+    chat = await open_chat()
+    answers = [(await chat.ask("explain TCP")).text for _ in range(3)]
+    assert answers == ["Hello.", "A whole answer.", "Half an"]
+
+
 @pytest.mark.parametrize("kind", ["openai", "anthropic"])
 async def test_a_model_that_is_reasoning_is_not_silent(open_chat, cloud, kind):
     raw = {

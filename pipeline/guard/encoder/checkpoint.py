@@ -25,7 +25,7 @@ class Checkpoint:
         """`centres` holds the usual output of each of `norms`.
 
         A few dimensions are always huge, and rounding to int8 would drown the others. So each norm takes
-        its centre off, and the biases that follow put it back. But for the last, the model stays the same.
+        its centre off, and the biases that follow put it back. Only the last norm's output changes.
         """
         self._file = folder / "model.safetensors"
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
