@@ -35,7 +35,7 @@ async def _fronts(settings: Settings) -> Findings:
     else:
         findings = [(settings.http is not None, f"Telegram: no token. {HOW_TO_CONNECT}")]
     if settings.http:
-        api = "open" if secret("SLUICE_API_KEY") else "closed until SLUICE_API_KEY is set"
+        api = "open" if secret("SLUICE_API_KEY") else "open only to keys from `sluice keys add`"
         findings.append((True, f"HTTP: on {settings.http.listen}; the API is {api}."))
     return findings
 

@@ -23,7 +23,7 @@ def estimate_tokens(text: str) -> int:
 
 
 def ends_of(text: str, length: int) -> str:
-    """So much of each end: a request stands before or after what was pasted with it."""
+    """The first and last `length` characters, since a request stands before or after its paste."""
     return text if len(text) <= 2 * length else f"{text[:length]}\n…\n{text[-length:]}"
 
 
