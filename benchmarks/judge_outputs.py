@@ -16,7 +16,7 @@ from pipeline.guard.guard import Guard
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Kind, Level, Reason, Verdict
 from pipeline.messages import Message
-from pipeline.policy.hand_over import prepare
+from pipeline.policy.hand_over import mask_and_rejudge
 from pipeline.sluice import open_guard
 from training.examples import Example
 
@@ -54,7 +54,7 @@ def _about_verdict(example: Example, verdict: Verdict) -> Iterator[Event]:
 
 
 async def _about_hand_over(guard: Guard, example: Example) -> AsyncIterator[Event]:
-    [masked], fresh = await prepare(
+    [masked], fresh = await mask_and_rejudge(
         guard, Vault(), [Message("user", example.text)], example.previous, amounts=True
     )
     values = [piece.text for piece in example.pieces if piece.is_private or piece.mark == Kind.AMOUNT]

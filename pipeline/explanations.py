@@ -13,7 +13,7 @@ from pipeline.policy.decision import Facts, decide
 from pipeline.policy.dry_run import DryRun, dry_run
 from pipeline.policy.judging import why_unjudgeable
 from pipeline.policy.relay import RelayGate
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 from pipeline.store.ledger import CLOUD_CALL, Filter
 from pipeline.store.policy import ChatPolicy
 from pipeline.store.store import Store
@@ -30,7 +30,7 @@ class Explanations:
 
     guard: Guard
     relay: RelayGate
-    dispatcher: Dispatcher
+    dispatcher: WorkerDispatcher
     store: Store
     message_characters: int
 

@@ -18,6 +18,7 @@ from pipeline.policy.relay import RelayGate
 from pipeline.policy.replies import Replies
 from pipeline.request import Button, Refusal, Request
 from pipeline.routing.call import NoAnswer
+from pipeline.store.conversations import WEB_THREAD
 from pipeline.store.database import one_request
 from pipeline.store.store import Store
 from pipeline.store.traces import Trace
@@ -57,7 +58,8 @@ class Responder:
         return await self._respond(request, lambda _: None)
 
     async def _respond(self, request: Request, emit: Callable[[Event], None]) -> Answer:
-        trace, job = Trace(request.trace, request.chat, request.user), None
+        from_web = request.thread.startswith(WEB_THREAD)
+        trace, job = Trace(request.trace, request.chat, request.user, from_web=from_web), None
         try:
             with one_request(request.constraints.max_latency_ms):
                 if request.history:

@@ -27,7 +27,7 @@ from pipeline.guard.scanner import Scanner
 from pipeline.guard.verdict import Judge
 from pipeline.intake.intake import Intake
 from pipeline.intake.repeats import Repeats
-from pipeline.policy.context import Context
+from pipeline.policy.context import ContextBuilder
 from pipeline.policy.egress import EgressGate
 from pipeline.policy.forecast import Forecaster
 from pipeline.policy.relay import RelayGate
@@ -35,7 +35,7 @@ from pipeline.policy.replies import Replies
 from pipeline.reports import Reports
 from pipeline.responder import Responder
 from pipeline.routing.attempt import Attempts
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 from pipeline.routing.pool import Pool
 from pipeline.store.colleagues import Colleagues
 from pipeline.store.database import StoreUnavailable
@@ -97,7 +97,7 @@ async def open_sluice(
         relay = RelayGate(scanner, restore_names=settings.reply_names == "restore")
         egress = EgressGate(scanner, store.policy)
         replies = Replies(relay, scanner)
-        dispatcher = Dispatcher(pools, Attempts(egress, relay, store.budget), replies)
+        dispatcher = WorkerDispatcher(pools, Attempts(egress, relay, store.budget), replies)
         answerer = Answerer(dispatcher, settings.limits.ask_first_seconds)
         local_pools = [pool for pool in pools if pool.profile.zone == "local"]
         async with (
@@ -105,7 +105,7 @@ async def open_sluice(
             _every(_HEALTH_CHECK_SECONDS, lambda: asyncio.gather(*(pool.check() for pool in local_pools))),
             _every(_EXPIRY_SECONDS, store.erasure.expire, at_once=True),
         ):
-            context = Context(guard, store.conversations, settings)
+            context = ContextBuilder(guard, store.conversations, settings)
             planner = Planner(
                 settings,
                 dispatcher,

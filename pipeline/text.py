@@ -22,6 +22,16 @@ def estimate_tokens(text: str) -> int:
     return round(ascii_characters / 3 + (len(text) - ascii_characters) * 1.2 + 0.49)
 
 
+def well_formed(text: str) -> str:
+    """Of the same length. JSON can carry half a surrogate pair, which nothing can encode."""
+    return text.encode(errors="replace").decode()
+
+
+def starts_a_formula(cell: str) -> bool:
+    """Whether a spreadsheet would run the cell of a CSV file."""
+    return cell.lstrip().startswith(tuple("=+-@＝＋－＠")) or cell.startswith(("\t", "\r"))
+
+
 def ends_of(text: str, length: int) -> str:
     """The first and last `length` characters, since a request stands before or after its paste."""
     return text if len(text) <= 2 * length else f"{text[:length]}\n…\n{text[-length:]}"

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bot.chat.messages import FIXED_TEXT, ButtonRows, Entry, Incoming, Reply
+from bot.chat.messages import FIXED_TEXT, ButtonRows, InboxEntry, Incoming, Reply
 from bot.chat.queues import ChatQueues
 from bot.chat.translator import Translator
 from bot.chat.users import Users
@@ -47,7 +47,7 @@ class Front(ABC):
         """The content of the message's documents. Raises a Refusal that names the cause."""
         return ()
 
-    async def gather(self, first: Entry, queues: ChatQueues) -> tuple[list[Entry], Incoming]:
+    async def gather(self, first: InboxEntry, queues: ChatQueues) -> tuple[list[InboxEntry], Incoming]:
         """For a front that cuts messages into parts: the parts of this one, and the whole that they make."""
         return [first], first.incoming
 
@@ -55,7 +55,7 @@ class Front(ABC):
         """Reads what `Incoming.dumps` stored."""
         return Incoming.from_fields(fields)
 
-    def acknowledge(self, entry: Entry) -> None:  # noqa: B027
+    def acknowledge(self, entry: InboxEntry) -> None:  # noqa: B027
         """Called when an entry joins its queue."""
 
     async def flush(self, chat: str) -> None:  # noqa: B027
@@ -68,7 +68,7 @@ class Context:
     users: Users
     queues: ChatQueues
     front: Front
-    entries: list[Entry]
+    entries: list[InboxEntry]
     """The rows of the inbox that are being answered."""
     incoming: Incoming
     """All of them as one message."""
@@ -78,7 +78,7 @@ class Context:
     """The id of a message whose buttons no longer work, and should go."""
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> InboxEntry:
         return self.entries[0]
 
     @property

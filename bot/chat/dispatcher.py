@@ -10,7 +10,7 @@ from dataclasses import replace
 from bot.chat.commands.access import ID, refuse_stranger
 from bot.chat.commands.table import route_of
 from bot.chat.context import Context, Front
-from bot.chat.messages import Entry, Incoming, Reply
+from bot.chat.messages import InboxEntry, Incoming, Reply
 from bot.chat.previews import redirect_to_group
 from bot.chat.queues import ChatQueues, RateLimit
 from bot.chat.retry import retry_store
@@ -49,8 +49,8 @@ class Dispatcher:
             await self._dispatch([entry for row in await self._inbox.waiting() if (entry := self._load(row))])
 
     async def accept(
-        self, entries: Sequence[Entry], on_wait: Callable[[], None] = lambda: None
-    ) -> list[Entry]:
+        self, entries: Sequence[InboxEntry], on_wait: Callable[[], None] = lambda: None
+    ) -> list[InboxEntry]:
         """Returns what the rate limit left of them, once it is on disk. A trace is accepted only once."""
         if not (entries := [screened for entry in entries if (screened := self._screen(entry))]):
             return []
@@ -58,7 +58,7 @@ class Dispatcher:
             await self._store_and_dispatch(entries, on_wait)
         return list(entries)
 
-    async def handle_now(self, entry: Entry) -> None:
+    async def handle_now(self, entry: InboxEntry) -> None:
         """Skips the queue: for an urgent command, and for a front that takes one message at a time."""
         await self._handle(self._context([entry], replace(entry.incoming, text=entry.incoming.text.strip())))
 
@@ -67,7 +67,7 @@ class Dispatcher:
         async with self._queues.paused:
             await retry_store(lambda: self._move_chat(old, new))
 
-    async def _store_and_dispatch(self, entries: Sequence[Entry], on_wait: Callable[[], None]) -> None:
+    async def _store_and_dispatch(self, entries: Sequence[InboxEntry], on_wait: Callable[[], None]) -> None:
         for entry in entries if self._front.has_groups else ():
             await self._redirect(entry, on_wait)
         name = self._front.name
@@ -77,14 +77,14 @@ class Dispatcher:
             firsts = {entry.trace: entry for entry in reversed(entries) if entry.trace in new}
             await self._dispatch([entry for entry in entries if firsts.get(entry.trace) is entry])
 
-    def _screen(self, entry: Entry) -> Entry | None:
+    def _screen(self, entry: InboxEntry) -> InboxEntry | None:
         admitted = self._users.admits(entry.incoming.user)
         if entry.incoming.kind == "migration" or (admitted and route_of(entry.incoming, self._front).urgent):
             return entry
         screened = self._rate_limit.screen(entry, admitted=admitted)
         return screened if screened is entry or not self._front.refuses_at_once else None
 
-    async def _redirect(self, entry: Entry, on_wait: Callable[[], None]) -> None:
+    async def _redirect(self, entry: InboxEntry, on_wait: Callable[[], None]) -> None:
         incoming, store = entry.incoming, self._sluice.store
         try:
             entry.incoming = await retry_store(
@@ -95,7 +95,7 @@ class Dispatcher:
             log.exception("a message could not be routed", extra={"id": entry.trace})
             entry.incoming = replace(incoming, kind="damaged")
 
-    def _load(self, row: Received) -> Entry | None:
+    def _load(self, row: Received) -> InboxEntry | None:
         """None for another front's row."""
         fields = json.loads(row.body or "{}")
         if fields.pop("front", _DEFAULT_FRONT) != self._front.name:
@@ -108,12 +108,12 @@ class Dispatcher:
             # Its messages are numbered anew.
             incoming.chat, incoming.message = row.chat, 0
             incoming.quoted = incoming.quoted and replace(incoming.quoted, message=0)
-        return Entry(row.trace, row.received_at, incoming, row.restarts, row.draft)
+        return InboxEntry(row.trace, row.received_at, incoming, row.restarts, row.draft)
 
-    def _context(self, entries: list[Entry], incoming: Incoming) -> Context:
+    def _context(self, entries: list[InboxEntry], incoming: Incoming) -> Context:
         return Context(self._sluice, self._users, self._queues, self._front, entries, incoming)
 
-    async def _dispatch(self, entries: list[Entry]) -> None:
+    async def _dispatch(self, entries: list[InboxEntry]) -> None:
         urgent = []
         for entry in entries:
             if entry.incoming.kind == "migration" or route_of(entry.incoming, self._front).urgent:
@@ -137,7 +137,7 @@ class Dispatcher:
             if who in (entry.incoming.user, entry.incoming.chat):
                 entry.stop.set()
 
-    async def _handle_queued(self, first: Entry) -> None:
+    async def _handle_queued(self, first: InboxEntry) -> None:
         context = self._context(*await self._front.gather(first, self._queues))
         async with self._counting_restarts(first):
             await self._handle(context)
@@ -146,7 +146,7 @@ class Dispatcher:
             await asyncio.sleep(_BACKLOG_PAUSE_SECONDS)
 
     @asynccontextmanager
-    async def _counting_restarts(self, entry: Entry) -> AsyncIterator[None]:
+    async def _counting_restarts(self, entry: InboxEntry) -> AsyncIterator[None]:
         """A message that crashes the process looks just like one that was under way when something else did.
 
         So those that were present at many restarts get their last tries one at a time, and only in a process

@@ -103,7 +103,7 @@ class Incoming:
 
 
 @dataclass(eq=False, repr=False)
-class Entry:
+class InboxEntry:
     """A row of the inbox, while it waits or is being answered."""
 
     trace: str

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 
-from bot.chat.messages import Entry, Incoming
+from bot.chat.messages import InboxEntry, Incoming
 
 _MINUTE = 60
 _STRANGERS_PER_MINUTE = 5
@@ -15,25 +15,25 @@ _STRANGERS_PER_MINUTE = 5
 class ChatQueues:
     """The queues run at the same time, each in order."""
 
-    def __init__(self, tasks: asyncio.TaskGroup, handle: Callable[[Entry], Awaitable[None]]) -> None:
+    def __init__(self, tasks: asyncio.TaskGroup, handle: Callable[[InboxEntry], Awaitable[None]]) -> None:
         self._tasks = tasks
         self._handle = handle
-        self._queues: dict[tuple[str, str], list[Entry]] = {}
+        self._queues: dict[tuple[str, str], list[InboxEntry]] = {}
         self._runners: dict[tuple[str, str], asyncio.Task[None]] = {}
         self.paused = asyncio.Lock()
         """While it is held no entry is begun, so that none overtakes a /local sent before it."""
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: InboxEntry) -> None:
         place = entry.incoming.chat, entry.incoming.thread
         if place not in self._queues:
             self._queues[place] = []
             self._runners[place] = self._tasks.create_task(self._run(place))
         self._queues[place].append(entry)
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[InboxEntry]:
         return (entry for queue in self._queues.values() for entry in queue if not entry.finished)
 
-    def from_same_sender(self, incoming: Incoming) -> list[Entry]:
+    def from_same_sender(self, incoming: Incoming) -> list[InboxEntry]:
         """What the same user has waiting or under way in the same queue."""
         queue = self._queues.get((incoming.chat, incoming.thread), ())
         return [entry for entry in queue if entry.incoming.user == incoming.user and not entry.finished]
@@ -95,7 +95,7 @@ class RateLimit:
         self._senders: dict[str, _Sender] = {}
         self._tidied_at = 0.0
 
-    def screen(self, entry: Entry, *, admitted: bool) -> Entry | None:
+    def screen(self, entry: InboxEntry, *, admitted: bool) -> InboxEntry | None:
         """The entry itself; or, over the limit, one warning a minute and else nothing."""
         incoming, at = entry.incoming, entry.received_at
         sender = self._sender(incoming.user, admitted, at)

@@ -7,6 +7,7 @@ from config.texts import Language, has_text, say
 from pipeline.events import Relayed
 from pipeline.guard.vault import Vault
 from pipeline.policy.relay import RelayGate
+from pipeline.text import well_formed
 
 _FIRST_STAND_IN = 0xFDE0
 _LONGEST_LABEL = 60
@@ -33,7 +34,7 @@ class Translator:
         exact = [name for name, value in values.items() if isinstance(value, int | Verbatim)]
         stand_ins = {name: chr(_FIRST_STAND_IN + place) for place, name in enumerate(exact)}
         text = say(self.language, key, **values | stand_ins)
-        relayed = self.relay.relay(text.encode(errors="replace").decode(), self.vault)
+        relayed = self.relay.relay(well_formed(text), self.vault)
         return Relayed(relayed.translate({ord(stand_ins[name]): str(values[name]) for name in exact}))
 
     def button(self, label: str, data: str, /, **values: object) -> Button:

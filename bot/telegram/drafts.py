@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 from bot.chat.context import Context, ShowProgress
-from bot.chat.messages import Entry
+from bot.chat.messages import InboxEntry
 from bot.chat.translator import Translator
 from bot.telegram.api import ApiError, BotApi, Flooded, Unchanged
 from bot.telegram.flood_limits import FloodLimits
@@ -24,7 +24,7 @@ _TYPING_LASTS = 4.5
 _LOOK_EVERY = 0.1
 
 
-class Draft:
+class StreamingMessage:
     """The message that shows an answer so far. The finished answer is written over it."""
 
     def __init__(self, context: Context, api: BotApi, limits: FloodLimits, sender: Sender) -> None:
@@ -102,7 +102,7 @@ class Draft:
         return entry.draft is not None
 
 
-async def keep_typing(entry: Entry, api: BotApi, limits: FloodLimits) -> None:
+async def keep_typing(entry: InboxEntry, api: BotApi, limits: FloodLimits) -> None:
     """Until the entry is answered, or has a draft."""
     await asyncio.sleep(_TYPING_AFTER)
     chat, thread = int(entry.incoming.chat), int(entry.incoming.thread or 0) or None

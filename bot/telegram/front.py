@@ -14,14 +14,14 @@ from typing import Any
 from bot.chat.commands.table import command_names
 from bot.chat.context import Context, Front, ShowProgress
 from bot.chat.dispatcher import Dispatcher
-from bot.chat.messages import Entry, Incoming, Reply
+from bot.chat.messages import InboxEntry, Incoming, Reply
 from bot.chat.queues import ChatQueues
 from bot.chat.retry import retry_store
 from bot.chat.translator import Translator
 from bot.chat.users import Users
 from bot.telegram.api import BotApi, Json, open_api
 from bot.telegram.downloads import fetch_all
-from bot.telegram.drafts import Draft, keep_typing
+from bot.telegram.drafts import StreamingMessage, keep_typing
 from bot.telegram.flood_limits import FloodLimits
 from bot.telegram.outgoing import Outgoing, as_outgoing
 from bot.telegram.pastes import Pastes, takes_parts
@@ -96,7 +96,7 @@ class TelegramFront(Front):
             at = self._received_at(next((each.date for _, each in read[place:] if each.date), 0))
             trace = self._trace(raw, update)
             if self._pastes.link(update):
-                entries.append(Entry(trace, at, update))
+                entries.append(InboxEntry(trace, at, update))
         await self._dispatcher.accept(entries, self._poller.on_alive)
         await retry_store(lambda: self._pastes.save_links([each for _, each in read]), self._poller.on_alive)
 
@@ -123,13 +123,13 @@ class TelegramFront(Front):
     def load(self, fields: dict[str, Any]) -> Incoming:
         return Update.from_fields(fields)
 
-    def acknowledge(self, entry: Entry, toast: str | None = None) -> None:
+    def acknowledge(self, entry: InboxEntry, toast: str | None = None) -> None:
         """Ends the spinner on a pressed button."""
         if query := entry.incoming.query:
             entry.incoming.query = ""
             self._in_background("answerCallbackQuery", callback_query_id=query, text=toast)
 
-    async def gather(self, first: Entry, queues: ChatQueues) -> tuple[list[Entry], Incoming]:
+    async def gather(self, first: InboxEntry, queues: ChatQueues) -> tuple[list[InboxEntry], Incoming]:
         incoming = first.incoming
         takes_time = incoming.kind == "press" or takes_parts(incoming.command)
         if takes_time and incoming.addressed and self._users.admits_sender(incoming):
@@ -144,7 +144,7 @@ class TelegramFront(Front):
     # Going out.
 
     def showing_progress(self, context: Context) -> AbstractAsyncContextManager[ShowProgress]:
-        return Draft(context, self._api, self._limits, self._sender).showing()
+        return StreamingMessage(context, self._api, self._limits, self._sender).showing()
 
     async def deliver(self, context: Context, replies: Sequence[Reply]) -> None:
         incoming, entries = context.incoming, context.entries

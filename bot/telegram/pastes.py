@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import cast
 
 from bot.chat.commands.table import COMMANDS, is_question
-from bot.chat.messages import Entry
+from bot.chat.messages import InboxEntry
 from bot.chat.queues import ChatQueues
 from bot.chat.users import Users
 from bot.telegram.api import Json
@@ -80,7 +80,7 @@ class Pastes:
                 saved = json.dumps({name: getattr(last, name) for name in _LINK_FIELDS})
             await self._users.set_preference(*_preference(sender), saved)
 
-    async def gather(self, first: Entry, queues: ChatQueues) -> tuple[list[Entry], Update]:
+    async def gather(self, first: InboxEntry, queues: ChatQueues) -> tuple[list[InboxEntry], Update]:
         """The entry with those that belong to it, once no more can be expected, and all as one message."""
         head = cast(Update, first.incoming)
         if head.kind != "message":
@@ -99,7 +99,7 @@ class Pastes:
             self._answered[_sender(head)] = parts
         return entries, whole
 
-    async def _wait_for_parts(self, first: Entry, queues: ChatQueues) -> tuple[list[Entry], bool]:
+    async def _wait_for_parts(self, first: InboxEntry, queues: ChatQueues) -> tuple[list[InboxEntry], bool]:
         """Also returns whether a message that is no part of it has followed."""
         if not takes_parts(first.incoming.command):
             return [first], True
@@ -117,7 +117,7 @@ class Pastes:
                 return entries, False
             await asyncio.sleep(min(left, 0.1))
 
-    def _deadline(self, entry: Entry) -> float:
+    def _deadline(self, entry: InboxEntry) -> float:
         part, wait = cast(Update, entry.incoming), self._settings.merge_wait_seconds
         if not (_may_be_cut(part) or part.album or part.forwarded):
             return entry.arrived + wait
@@ -165,7 +165,7 @@ def _continues(last: Update, update: Update) -> bool:
     return soon and takes_parts(last.command) and (last.forwarded or update.forwarded)
 
 
-def _is_next_part(previous: Entry, entry: Entry) -> bool:
+def _is_next_part(previous: InboxEntry, entry: InboxEntry) -> bool:
     last, part = cast(Update, previous.incoming), cast(Update, entry.incoming)
     if part.continues and part.continues == last.message:
         return True

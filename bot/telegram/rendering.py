@@ -8,6 +8,8 @@ from itertools import accumulate
 
 from telegramify_markdown import MessageEntity, RenderConfig, convert, split_entities, utf16_len
 
+from pipeline.text import well_formed
+
 MESSAGE_UNITS = 4096
 MOST_ENTITIES = 100
 
@@ -81,11 +83,6 @@ def _most_needed(entities: list[MessageEntity]) -> tuple[MessageEntity, ...]:
     """Telegram ignores all past its limit. A link's address is nowhere else, and code needs its spacing."""
     needed = sorted(entities, key=lambda entity: entity.type not in ("text_link", "pre"))[:MOST_ENTITIES]
     return tuple(sorted(needed, key=lambda entity: (entity.offset, -entity.length)))
-
-
-def well_formed(text: str) -> str:
-    """JSON can carry half a surrogate pair, which nothing can encode."""
-    return text.encode(errors="replace").decode()
 
 
 def _would_swell(markdown: str) -> bool:

@@ -14,7 +14,7 @@ from prompt_toolkit import PromptSession
 from bot.chat.commands.table import command_in
 from bot.chat.context import Context, Front, ShowProgress
 from bot.chat.dispatcher import Dispatcher
-from bot.chat.messages import Button, Entry, Incoming, Reply
+from bot.chat.messages import Button, InboxEntry, Incoming, Reply
 from bot.chat.users import Users
 from bot.terminal.screen import CHAT, Screen, open_in_terminal
 from config.settings import Settings
@@ -43,7 +43,7 @@ async def chat_in_terminal(sluice: Sluice, users: Users, user: str) -> None:
             if line in ("/quit", "/exit"):
                 break
             if line and (incoming := front.read(line)):
-                await dispatcher.handle_now(Entry(uuid.uuid4().hex[:16], time.time(), incoming))
+                await dispatcher.handle_now(InboxEntry(uuid.uuid4().hex[:16], time.time(), incoming))
 
 
 class TerminalFront(Front):

@@ -25,7 +25,7 @@ from pipeline.evals.scores import LEVELS, as_json, by_language, confusion, misse
 from pipeline.evals.suite import Case, Suite, load_suite
 from pipeline.guard.verdict import Level
 from pipeline.sluice import open_guard
-from pipeline.store.policy import Closure
+from pipeline.store.policy import ClosedReason
 
 _EXCERPT = 100
 _FIGURES = {
@@ -50,7 +50,7 @@ _CONVERSATION_FIGURES = {
     "calendar_found": "Calendar requests recognised",
     "preview_over_guard": "Time to a preview, over the guard's",
 }
-_SWITCH_NOTES: dict[Closure | None, str] = {
+_SWITCH_NOTES: dict[ClosedReason | None, str] = {
     None: "The cloud is on for the terminal: a case that the guard lets go is really sent.",
     "c_only": "The terminal's switch is at C only: C is really sent to the cloud, and B is answered locally.",
     "cloud_off": "The cloud is off for the terminal, so every answer is local. `sluice cloud on` opens it.",

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, tzinfo
 from typing import Any
 
+from pipeline.text import starts_a_formula
+
 Record = Mapping[str, Any]
-_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def iso_time(seconds: float, zone: tzinfo) -> str:
@@ -38,4 +39,4 @@ def csv_lines(records: Iterable[Record], *, titles: bool = True) -> Iterator[str
 
 
 def _as_text_cell(cell: str) -> str:
-    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if starts_a_formula(cell) else cell

@@ -11,7 +11,7 @@ from pipeline.messages import Message
 from pipeline.policy.job import Draft, Job
 from pipeline.prompts import instruction
 from pipeline.routing.call import Call, Completion, NoAnswer
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 
 
 class Ruling(BaseModel, extra="ignore", json_schema_extra={"additionalProperties": False}):
@@ -31,7 +31,7 @@ def _parse(text: str, candidates: int) -> Ruling:
 
 
 class Arbitration:
-    def __init__(self, dispatcher: Dispatcher, answerer: Answerer, settings: CompareSettings) -> None:
+    def __init__(self, dispatcher: WorkerDispatcher, answerer: Answerer, settings: CompareSettings) -> None:
         self._dispatcher = dispatcher
         self._answerer = answerer
         self._settings = settings

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from pipeline.answering.hand_over import show, with_words_hidden
+from pipeline.answering.hand_over import offer_preview, with_words_hidden
 from pipeline.answering.single import Answerer, question_call
 from pipeline.guard import placeholders
 from pipeline.guard.guard import Guard
 from pipeline.guard.normalise import fold
 from pipeline.guard.verdict import Level
 from pipeline.messages import Message, Text
-from pipeline.policy.context import Context
+from pipeline.policy.context import ContextBuilder
 from pipeline.policy.decision import Facts
 from pipeline.policy.hand_over import MaskingFailed, mask_messages
 from pipeline.policy.job import Draft, Job
@@ -23,7 +23,7 @@ from pipeline.prompts import (
 )
 from pipeline.request import Refusal
 from pipeline.routing.call import Call, NoAnswer
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 from pipeline.store.policy import Policy, allows
 from pipeline.store.turns import MaskedTurn, Offer, Turn
 from pipeline.text import ends_of
@@ -40,8 +40,8 @@ _COPIED_BYTES = 24
 @dataclass(frozen=True)
 class GeneralQuestions:
     guard: Guard
-    context: Context
-    dispatcher: Dispatcher
+    context: ContextBuilder
+    dispatcher: WorkerDispatcher
     answerer: Answerer
     replies: Replies
     policy: Policy
@@ -56,9 +56,9 @@ class GeneralQuestions:
             raise Refusal("escalate_no_cloud")
         if not (repeat := job.repeat) or not repeat.offer:
             question = MaskedTurn(Message("user", await self._write(job)))
-            return show(job, Offer(question, {}, job.request.received_at, general=True))
+            return offer_preview(job, Offer(question, {}, job.request.received_at, general=True))
         if repeat.action == "hide":
-            return show(job, await with_words_hidden(job, repeat.offer, repeat.words))
+            return offer_preview(job, await with_words_hidden(job, repeat.offer, repeat.words))
         return await self._apply(job, await self._ask_the_cloud(job, repeat.offer.question.question))
 
     async def _write(self, job: Job) -> str:

@@ -8,7 +8,7 @@ from pipeline.guard.amounts import find_amounts
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import Kind, Level, Reason
 from pipeline.messages import Message
-from pipeline.policy.context import Context, history_turns
+from pipeline.policy.context import ContextBuilder, history_turns
 from pipeline.policy.decision import Facts, MaskedVerdict, decide
 from pipeline.policy.hand_over import (
     MaskingFailed,
@@ -16,9 +16,9 @@ from pipeline.policy.hand_over import (
     count_placeholders,
     hide_known_figures,
     hide_words,
+    mask_and_rejudge,
     mask_known,
     mask_messages,
-    prepare,
     preview_of,
 )
 from pipeline.policy.job import Draft, Job
@@ -28,7 +28,7 @@ from pipeline.store.turns import MaskedTurn, Offer, Turn
 
 
 class HandOvers:
-    def __init__(self, guard: Guard, context: Context, conversations: Conversations) -> None:
+    def __init__(self, guard: Guard, context: ContextBuilder, conversations: Conversations) -> None:
         self._guard = guard
         self._context = context
         self._conversations = conversations
@@ -39,7 +39,7 @@ class HandOvers:
             return None
         if (repeat := job.repeat) and repeat.offer and _covers(repeat.offer, job):
             if repeat.action == "hide":
-                return show(job, await with_words_hidden(job, repeat.offer, repeat.words))
+                return offer_preview(job, await with_words_hidden(job, repeat.offer, repeat.words))
             job.trace.hand_over = "approved"
             await self._send(job, repeat.offer, replace(job.facts, approved=True))
             return None
@@ -56,7 +56,7 @@ class HandOvers:
         messages: list[Message] = []
         for turn in earlier:
             messages += [turn.typed, Message("assistant", job.vault.restore(turn.answer or ""))]
-        masked, verdict = await prepare(
+        masked, verdict = await mask_and_rejudge(
             self._guard, job.vault, [*messages, job.turn.typed], job.previous, amounts=hides_amounts
         )
         facts = replace(job.facts, masked=verdict)
@@ -74,7 +74,7 @@ class HandOvers:
             warning_for(verdict),
         )
         if zone == "ask":
-            return show(job, offer)
+            return offer_preview(job, offer)
         job.trace.hand_over = "automatic"
         await self._send(job, offer, facts)
         return None
@@ -137,7 +137,7 @@ def _covers(offer: Offer, job: Job) -> bool:
     return not offer.table_query and offer.earlier.keys() >= set(job.decision.handed_over)
 
 
-def show(job: Job, offer: Offer) -> Draft:
+def offer_preview(job: Job, offer: Offer) -> Draft:
     """Stores the offer with the turn, and asks for approval."""
     job.turn.offer = offer
     preview = preview_of(offer)

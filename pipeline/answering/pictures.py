@@ -6,7 +6,7 @@ from pipeline.answering.single import question_call
 from pipeline.messages import Message, Picture, ReadFile
 from pipeline.policy.job import Draft, Job
 from pipeline.routing.call import NoAnswer
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 
 
 def pictures_of(job: Job) -> list[Picture]:
@@ -18,7 +18,9 @@ def pictures_of(job: Job) -> list[Picture]:
     return []
 
 
-async def look_at(job: Job, pictures: list[Picture], dispatcher: Dispatcher, workers: list[str]) -> Draft:
+async def look_at(
+    job: Job, pictures: list[Picture], dispatcher: WorkerDispatcher, workers: list[str]
+) -> Draft:
     message = Message("user", [*pictures, *job.message.parts])
     call = replace(question_call(job), messages=(message,), local_only=True, shown=True)
     for worker in workers:

@@ -12,23 +12,23 @@ from pipeline.answering.single import Answerer, AskFirst, question_call
 from pipeline.answering.table_query import TableQueries
 from pipeline.answering.team import Team
 from pipeline.guard.normalise import fold
-from pipeline.policy.context import Context
+from pipeline.policy.context import ContextBuilder
 from pipeline.policy.job import Draft, Job
 from pipeline.request import Button, Refusal
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 from pipeline.tools.agent import ToolAgent
 
 
 @dataclass(frozen=True)
 class Planner:
     settings: Settings
-    dispatcher: Dispatcher
+    dispatcher: WorkerDispatcher
     answerer: Answerer
     team: Team
     arbitration: Arbitration
     general_questions: GeneralQuestions
     hand_overs: HandOvers
-    context: Context
+    context: ContextBuilder
     tools: ToolAgent
     table_queries: TableQueries
 

@@ -7,7 +7,7 @@ from pipeline.messages import Message
 from pipeline.policy.job import Job
 from pipeline.prompts import instruction
 from pipeline.routing.call import Call, Completion, NoAnswer
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 from pipeline.routing.fitting import safe_to_cut, split
 from pipeline.routing.router import Choice, prompt_room
 from pipeline.text import estimate_tokens
@@ -34,7 +34,7 @@ def question_call(job: Job, purpose: str = "answer", role: str = "") -> Call:
 
 
 class Answerer:
-    def __init__(self, dispatcher: Dispatcher, ask_first_seconds: float) -> None:
+    def __init__(self, dispatcher: WorkerDispatcher, ask_first_seconds: float) -> None:
         self._dispatcher = dispatcher
         self._ask_first_seconds = ask_first_seconds
 

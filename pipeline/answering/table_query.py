@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
-from pipeline.answering.hand_over import show, warning_for, with_words_hidden
+from pipeline.answering.hand_over import offer_preview, warning_for, with_words_hidden
 from pipeline.answering.table_filters import as_in_the_table, filters_in, matching_nothing, ungrounded
 from pipeline.answering.table_question import Question
 from pipeline.answering.table_result import present
@@ -18,15 +18,15 @@ from pipeline.guard.guard import Guard
 from pipeline.guard.normalise import fold
 from pipeline.guard.term_index import Haystack, TermIndex
 from pipeline.messages import File, Message, ReadFile, Table, Text
-from pipeline.policy.context import Context
+from pipeline.policy.context import ContextBuilder
 from pipeline.policy.decision import Facts, decide, never_leaves
-from pipeline.policy.hand_over import count_placeholders, prepare
+from pipeline.policy.hand_over import count_placeholders, mask_and_rejudge
 from pipeline.policy.job import Draft, Job
 from pipeline.policy.judging import admit, judge_message, own_words, summarise
 from pipeline.prompts import instruction, table_examples
 from pipeline.request import Refusal
 from pipeline.routing.call import Call, Completion, NoAnswer
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 from pipeline.store.policy import allows
 from pipeline.store.table_rows import TableRows
 from pipeline.store.turns import MaskedTurn, Offer, Turn
@@ -62,8 +62,8 @@ class _Subject:
 @dataclass(frozen=True)
 class TableQueries:
     guard: Guard
-    context: Context
-    dispatcher: Dispatcher
+    context: ContextBuilder
+    dispatcher: WorkerDispatcher
     reader: FileReader
     stored_rows: TableRows
     zone: tzinfo
@@ -144,7 +144,7 @@ class TableQueries:
         """A request of its own, with a decision on the question and the titles. None: write it locally."""
         repeat, prompt = job.repeat, _prompt(job, subject, with_values=False)
         if repeat and repeat.offer and repeat.action == "hide":
-            return show(job, await with_words_hidden(job, repeat.offer, repeat.words))
+            return offer_preview(job, await with_words_hidden(job, repeat.offer, repeat.words))
         own = summarise(each.verdict for each in await judge_message(self.guard, prompt, job.previous))
         # The titles come from a private file, so they are in doubt however harmless they read.
         facts = Facts(job.facts.switch, own.level, own.doubt or "unsure", own.reasons)
@@ -153,7 +153,9 @@ class TableQueries:
             offer, facts = repeat.offer, replace(facts, approved=True)
         else:
             amounts = not (repeat and repeat.action == "figures")
-            masked, verdict = await prepare(self.guard, job.vault, [prompt], job.previous, amounts=amounts)
+            masked, verdict = await mask_and_rejudge(
+                self.guard, job.vault, [prompt], job.previous, amounts=amounts
+            )
             # What is hidden here is the rows.
             verdict = replace(verdict, hid_something=True)
             facts = replace(facts, masked=verdict)
@@ -162,7 +164,7 @@ class TableQueries:
             question = MaskedTurn(masked[0], hides_amounts=amounts)
             offer = Offer(question, {}, job.request.received_at, warning_for(verdict), table_query=True)
             if decide(facts).zone == "ask":
-                return show(job, offer)
+                return offer_preview(job, offer)
         reply = await self._ask_the_cloud(job, offer, facts)
         try:
             return await self._run(job, subject, sql, reply.worker) if (sql := query_in(reply.text)) else None

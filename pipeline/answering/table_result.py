@@ -10,13 +10,13 @@ from decimal import Decimal
 from pipeline.files.reader import Result
 from pipeline.messages import Table
 from pipeline.policy.job import Draft, Job
+from pipeline.text import starts_a_formula
 
 _MOST_ROWS_SHOWN = 20
 _ROWS_SHOWN_OF_A_FILE = 5
 _MOST_CHARACTERS_SHOWN = 2500
 _LONGEST_CELL_OF_A_FILE = 40
 _GROUPED_FROM = 10_000
-_STARTS_A_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 
 def present(job: Job, sql: str, result: Result, tables: Sequence[Table]) -> Draft:
@@ -87,8 +87,7 @@ def _fenced(text: str, language: str = "") -> str:
 def _as_csv(titles: list[str], result: Result) -> str:
     def cell(value: str | float | None) -> str:
         if isinstance(value, str):
-            # A spreadsheet would run it as a formula.
-            return f"'{value}" if _STARTS_A_FORMULA.match(value) else value
+            return f"'{value}" if starts_a_formula(value) else value
         return _shown(value)
 
     output = io.StringIO()

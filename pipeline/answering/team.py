@@ -10,13 +10,13 @@ from pipeline.messages import Message
 from pipeline.policy.job import Draft, Job
 from pipeline.prompts import instruction
 from pipeline.routing.call import Call, NoAnswer
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 
 _BUILT_IN_FACETS = ("security", "testing", "performance", "documentation")
 
 
 class Team:
-    def __init__(self, dispatcher: Dispatcher, answerer: Answerer, facets: Sequence[str]) -> None:
+    def __init__(self, dispatcher: WorkerDispatcher, answerer: Answerer, facets: Sequence[str]) -> None:
         self._dispatcher = dispatcher
         self._answerer = answerer
         self._facets = facets

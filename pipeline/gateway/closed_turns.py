@@ -7,7 +7,7 @@ Another conversation can have the same words, so every turn with an open switch 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from pipeline.gateway.outline import Entry
+from pipeline.gateway.outline import OutlineEntry
 from pipeline.gateway.relayed import answer_name
 from pipeline.gateway.verdicts import Records, digest_of
 from pipeline.messages import Text, Upload
@@ -19,7 +19,9 @@ from pipeline.text import estimate_tokens
 _DISTINCTIVE_TOKENS = 20
 
 
-async def holds_closed_turn(known: KnownParts, chat: str, entries: Sequence[Entry], start: int) -> bool:
+async def holds_closed_turn(
+    known: KnownParts, chat: str, entries: Sequence[OutlineEntry], start: int
+) -> bool:
     """Looks at the entries from `start` on."""
     turns = [
         # The newest, unanswered message is passed over: the present switch applies to it.
@@ -33,22 +35,22 @@ async def holds_closed_turn(known: KnownParts, chat: str, entries: Sequence[Entr
     return any(marks.keys() & closed and not marks.keys() & opened for closed, opened in turns)
 
 
-def mark_for_closed_question(entries: Sequence[Entry]) -> Records:
+def mark_for_closed_question(entries: Sequence[OutlineEntry]) -> Records:
     """Only its last part, since agents begin every conversation with the same parts."""
     return dict.fromkeys(_closed_question(_last_question(entries)[-1:]), True)
 
 
-def marks_for_answer(entries: Sequence[Entry], answer: list[Item], *, is_closed: bool) -> Records:
+def marks_for_answer(entries: Sequence[OutlineEntry], answer: list[Item], *, is_closed: bool) -> Records:
     return dict.fromkeys(
         _closed_answer(answer) if is_closed else _open(_last_question(entries), answer), True
     )
 
 
-def _last_question(entries: Sequence[Entry]) -> list[Item]:
+def _last_question(entries: Sequence[OutlineEntry]) -> list[Item]:
     return next((question for question, _ in _turns(entries, len(entries))), [])
 
 
-def _turns(entries: Sequence[Entry], start: int) -> Iterator[tuple[list[Item], list[Item]]]:
+def _turns(entries: Sequence[OutlineEntry], start: int) -> Iterator[tuple[list[Item], list[Item]]]:
     """Each question, or row of tool results, with its answer. The first may begin before `start`."""
     while start and entries[start - 1].role != "assistant":
         start -= 1

@@ -10,7 +10,7 @@ from config.texts import say
 from pipeline.files.reader import FileReader
 from pipeline.gateway.closed_turns import holds_closed_turn
 from pipeline.gateway.fair_share import FairShare
-from pipeline.gateway.outline import Entry, Outline
+from pipeline.gateway.outline import Outline, OutlineEntry
 from pipeline.gateway.prefixes import Prefixes
 from pipeline.gateway.relayed import RelayedPart, recognise
 from pipeline.gateway.verdicts import Question, Verdicts, digest_of
@@ -85,7 +85,7 @@ class Histories:
             self._judged.put(chain, history, characters)
         return history
 
-    async def _judge_new(self, before: History, entries: Sequence[Entry]) -> tuple[JudgedItem, ...]:
+    async def _judge_new(self, before: History, entries: Sequence[OutlineEntry]) -> tuple[JudgedItem, ...]:
         chat, answered = before.chat, [item for item, role, _ in entries if role == "assistant"]
         answers = iter(await recognise(self.known, chat, answered))
         relayed = [next(answers) if role == "assistant" else None for _, role, _ in entries]

@@ -115,7 +115,7 @@ class Masking:
         private = [
             at for at, each in enumerate(batch) if not (each.verdict.may_leave or each.is_masked_answer)
         ]
-        # Where no masking can help, the reading that it needs is saved.
+        # Skips the slow second reading of items that could not leave even when masked.
         withheld = {at for at in private if not _may_go(batch[at], MaskedVerdict())}
         if any(batch[at].role != "tool" for at in withheld):
             raise CannotLeave(MaskedVerdict(hid_something=False))

@@ -14,7 +14,7 @@ HEAD = -1
 """The place of all that comes before the first turn: tools, schema, stop sequences and system prompt."""
 
 
-class Entry(NamedTuple):
+class OutlineEntry(NamedTuple):
     item: Item
     role: str
     message: int
@@ -35,7 +35,7 @@ class Outline:
     def __init__(self, request: Request, messages: Sequence[Message]) -> None:
         self._request = request
         self._marks: dict[int, CacheMark] = {}
-        self.entries: list[Entry] = []
+        self.entries: list[OutlineEntry] = []
         for tool in request.tools:
             self._add(replace(tool, cache=None) if tool.cache else tool, "tools", HEAD)
             if tool.cache:
@@ -93,7 +93,7 @@ class Outline:
         if type(item) is CacheMark:
             self._marks[len(self.entries) - 1] = item
         elif type(item) is not Text or item.text.strip():
-            self.entries.append(Entry(item, role, message))
+            self.entries.append(OutlineEntry(item, role, message))
 
 
 def _as_messages(turns: Iterable[tuple[Any, list[Part]]]) -> Iterator[Message]:

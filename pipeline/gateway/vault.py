@@ -13,7 +13,7 @@ from pipeline.guard import placeholders
 from pipeline.guard.placeholders import BLANK
 from pipeline.guard.spans import apply_edits, merge
 from pipeline.guard.term_index import Haystack, Hit, TermIndex
-from pipeline.guard.vault import Entry, Vault
+from pipeline.guard.vault import Vault, VaultEntry
 from pipeline.guard.verdict import SEALED_KINDS, Finding, Kind, Level
 from pipeline.policy.structured_text import Field, Layout
 
@@ -40,7 +40,7 @@ class CallerVault(Vault):
         twin._secret, twin._indexes = self._secret, self._indexes
         return twin
 
-    def search(self, haystack: Haystack) -> list[Hit[Entry]]:
+    def search(self, haystack: Haystack) -> list[Hit[VaultEntry]]:
         hits = (hit for index in self._current_indexes() for hit in index.search(haystack))
         found = (Hit(start, end, self._entries[placeholder]) for start, end, placeholder in hits)
         # In an order of their own, since how the indexes are divided depends on when they were built.
@@ -53,7 +53,7 @@ class CallerVault(Vault):
     def counts(self) -> dict[str, int]:
         return dict(Counter(entry.kind.value for entry in self._entries.values()))
 
-    def entry(self, placeholder: re.Match[str]) -> Entry | None:
+    def entry(self, placeholder: re.Match[str]) -> VaultEntry | None:
         return self._entries.get(placeholders.canonical(placeholder))
 
     def credentials(self) -> list[str]:
@@ -108,12 +108,12 @@ class CallerVault(Vault):
             self._indexes = (*indexes, (total, TermIndex(terms, sealed.__contains__)))
         return [index for _, index in self._indexes]
 
-    def _entry_for(self, value: str, finding: Finding) -> Entry:
+    def _entry_for(self, value: str, finding: Finding) -> VaultEntry:
         kind = finding.kind
         identity = (kind in SEALED_KINDS, BLANK + value if kind is Kind.AMOUNT else value)
         if identity not in self._placeholder_of:
             self._placeholder_of[identity] = self._keyed(kind, value) or self._issue(kind)
-            return Entry(self._placeholder_of[identity], kind, finding.level, spellings=(), typed=False)
+            return VaultEntry(self._placeholder_of[identity], kind, finding.level, spellings=(), typed=False)
         return self._entries[self._placeholder_of[identity]]
 
     def _keyed(self, kind: Kind, value: str) -> str | None:

@@ -7,6 +7,7 @@ stays, and the guard reads through it: see `disguises`.
 import re
 
 from pipeline.guard.disguises import CONTROLS, TAGS, TERMINAL_CODE, untagged
+from pipeline.text import well_formed
 
 _SELECTOR = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
 _UNSEEN = re.compile(
@@ -21,5 +22,5 @@ _FLAG_OR_TAGS = re.compile(
 
 def clean(text: str) -> str:
     # JSON can carry half a surrogate pair, which no encoder downstream accepts.
-    text = _UNSEEN.sub("", text.encode(errors="replace").decode())
+    text = _UNSEEN.sub("", well_formed(text))
     return _FLAG_OR_TAGS.sub(lambda run: run["flag"] or untagged(run["tags"]), text)

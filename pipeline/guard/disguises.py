@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from pipeline.guard.line_numbers import find_line_numbers
 from pipeline.guard.normalise import Edit, Span
-from pipeline.guard.spans import Cover, apply_edits
+from pipeline.guard.spans import SpanSet, apply_edits
 from pipeline.text import HAN, HAN_RANGE
 
 Form = tuple[str, Callable[[str], str]]
@@ -190,6 +190,6 @@ def find_disguises(text: str) -> list[Edit]:
     markup = [(*plain.original_span(start, end), reading) for start, end, reading in _MARKUP.find(plain.text)]
     edits = plain.edits
     for more in ([(*span, "") for span in find_line_numbers(text)], markup):
-        taken = Cover((start, end) for start, end, _ in edits)
+        taken = SpanSet((start, end) for start, end, _ in edits)
         edits = [*edits, *(edit for edit in more if not taken.overlaps(*edit[:2]))]
     return sorted(edits)

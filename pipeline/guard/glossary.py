@@ -19,7 +19,7 @@ from pipeline.guard.glossary_file import GlossaryFile, format_of
 from pipeline.guard.glossary_rows import KINDS, GlossaryError, Row, TermKind, refusal
 from pipeline.guard.normalise import Span, fold
 from pipeline.guard.short_forms import ShortForms
-from pipeline.guard.spans import Cover
+from pipeline.guard.spans import SpanSet
 from pipeline.guard.tables import MAX_BYTES, MAX_ROWS
 from pipeline.guard.term_index import Haystack, Hit, TermIndex, skeleton
 
@@ -42,7 +42,7 @@ class _Index:
         return ShortForms(self.rows)
 
 
-class _Allowed(Cover):
+class _Allowed(SpanSet):
     """Where a text's allowed terms stand. Sought only when asked: most texts hold nothing to excuse."""
 
     def __init__(self, index: _Index, haystack: Haystack) -> None:
@@ -50,8 +50,8 @@ class _Allowed(Cover):
         self._haystack = haystack
 
     @cached_property
-    def _found(self) -> Cover:
-        return Cover((start, end) for start, end, _ in self._index.names.search(self._haystack))
+    def _found(self) -> SpanSet:
+        return SpanSet((start, end) for start, end, _ in self._index.names.search(self._haystack))
 
     @property
     def spans(self) -> list[Span]:  # type: ignore[override]
@@ -90,13 +90,13 @@ class Terms:
         private = (each for index in self._private for each in (index.names, index.short_forms.index))
         return [*private, self._allowed.names]
 
-    def search(self, haystack: Haystack) -> tuple[list[Hit[Row]], Cover]:
+    def search(self, haystack: Haystack) -> tuple[list[Hit[Row]], SpanSet]:
         """The private terms in a text, and the spans that the allow-list covers."""
         hits = [hit for index in self._private for hit in index.names.search(haystack)]
         allowed = _Allowed(self._allowed, haystack)
         if derived := [hit for index in self._private for hit in index.short_forms.search(haystack)]:
             # A longer listed name outranks a short form: Whitlow Ltd leaves Dara Whitlow an employee.
-            listed = Cover([*allowed.spans, *((start, end) for start, end, _ in hits)])
+            listed = SpanSet([*allowed.spans, *((start, end) for start, end, _ in hits)])
             hits += [
                 hit
                 for hit in derived

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from pipeline.guard.glossary_rows import GlossaryError, Problem, Row, make_row, name_key, refusal
 from pipeline.guard.tables import MAX_BYTES, MAX_ROWS, Table, is_workbook, open_workbook, read_tables
+from pipeline.text import starts_a_formula
 
 if TYPE_CHECKING:
     from openpyxl import Workbook
@@ -26,7 +27,6 @@ _COLUMN_NAMES = {
     **dict.fromkeys(("aliases", "alias", "别名"), "aliases"),
 }
 _FEW_CHINESE_BYTES = 24
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _NOTES_SHEET = re.compile(r"read ?me|notes?|instructions?|help|about|cover|.{0,4}(说明|备注)")
 
 
@@ -174,7 +174,7 @@ class CsvFile(GlossaryFile):
         """A leading tab keeps a cell from being run as a formula or rounded as a number."""
         output = io.StringIO()
         csv.writer(output, delimiter=delimiter).writerows(
-            ["\t" + cell if cell.startswith(_FORMULA_STARTS) or cell.isdigit() else cell for cell in line]
+            ["\t" + cell.lstrip("\t") if starts_a_formula(cell) or cell.isdigit() else cell for cell in line]
             for line in lines
         )
         return output.getvalue().encode("utf-8-sig")

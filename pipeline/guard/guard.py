@@ -12,7 +12,7 @@ from pipeline.guard.normalise import fold
 from pipeline.guard.rule_packs import expand
 from pipeline.guard.rules import compile_pattern
 from pipeline.guard.scanner import Scanner, neutralise
-from pipeline.guard.spans import Cover, merge, widen_to_words
+from pipeline.guard.spans import SpanSet, merge, widen_to_words
 from pipeline.guard.verdict import SEALED_KINDS, Doubt, Finding, Judge, Kind, Level, Opinion, Reason, Verdict
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class _Scan:
     findings: list[Finding]
     amounts: list[Finding]
     """Like a judge's findings, these have their offsets into `for_judge`."""
-    allowed: Cover
+    allowed: SpanSet
     for_judge: Undisguised
     previous: str
 
@@ -84,7 +84,7 @@ def _verdict(text: str, scan: _Scan, opinion: Opinion) -> Verdict:
     if reasons and opinion.level is Level.A and not opinion.reasons:
         reasons.add(Reason.PERSONAL)  # Masking may not remove what the judge saw and could not name.
     amounts = merge(text, _in_original(scan, [*scan.amounts, *_clipped(scan, opinion.amounts)]))
-    private = Cover((each.start, each.end) for each in findings)
+    private = SpanSet((each.start, each.end) for each in findings)
     return Verdict(
         level,
         tuple(findings),

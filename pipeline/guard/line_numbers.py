@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from pipeline.guard.normalise import Span
-from pipeline.guard.spans import Cover
+from pipeline.guard.spans import SpanSet
 from pipeline.guard.verdict import Finding
 
 # "  12\t", "12→", "12: ", "12 | " or "app/.env:12:".
@@ -33,7 +33,7 @@ def without_line_numbers(text: str, findings: list[Finding]) -> list[Finding]:
     """Splits a finding that runs over numbered lines, so that no restored value holds a line number."""
     if not any("\n" in each.value for each in findings) or not (numbers := find_line_numbers(text)):
         return findings
-    cover, ends = Cover(numbers), dict(numbers)
+    cover, ends = SpanSet(numbers), dict(numbers)
 
     def by_line(finding: Finding) -> Iterator[Finding]:
         for line in _LINE.finditer(text, finding.start, finding.end):

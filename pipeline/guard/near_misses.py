@@ -15,7 +15,7 @@ from pipeline.guard.glossary_rows import Row
 from pipeline.guard.normalise import fold
 from pipeline.guard.scanner import MEANING, Scanner
 from pipeline.guard.short_forms import short_forms
-from pipeline.guard.spans import Cover, merge
+from pipeline.guard.spans import SpanSet, merge
 from pipeline.guard.term_index import Haystack, skeleton
 from pipeline.guard.verdict import Finding
 from pipeline.text import HAN
@@ -56,7 +56,7 @@ def _without(scanner: Scanner, text: str, gaps: re.Pattern[str]) -> Iterator[Fin
     """The values that the rules find across those gaps: a number or an address can wrap anywhere."""
     dropped = {at for gap in gaps.finditer(text) for at in range(*gap.span())}
     places = [at for at in range(len(text)) if at not in dropped]
-    whole = Cover((each.start, each.end) for each in (scanner.scan(text) if dropped else ()))
+    whole = SpanSet((each.start, each.end) for each in (scanner.scan(text) if dropped else ()))
     for each in scanner.scan("".join(text[at] for at in places)) if dropped else ():
         start, end = places[each.start], places[each.end - 1] + 1
         if not whole.overlaps(start, end):

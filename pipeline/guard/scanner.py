@@ -9,7 +9,7 @@ from pipeline.guard.glossary import Glossary
 from pipeline.guard.glossary_rows import TermKind
 from pipeline.guard.line_numbers import without_line_numbers
 from pipeline.guard.rule_packs import company_rules, shipped_shortlist
-from pipeline.guard.spans import Cover, apply_edits, merge
+from pipeline.guard.spans import SpanSet, apply_edits, merge
 from pipeline.guard.term_index import Haystack
 from pipeline.guard.verdict import Finding, Kind, Level
 
@@ -48,7 +48,7 @@ class Scanner:
             clean.add(digest)
         return findings
 
-    def scan_with_allowed(self, text: str) -> tuple[list[Finding], Cover]:
+    def scan_with_allowed(self, text: str) -> tuple[list[Finding], SpanSet]:
         """What `scan` finds, and where the glossary's allowed terms stand."""
         haystack = Haystack(text)
         terms, allowed = self.glossary.terms.search(haystack)
@@ -60,7 +60,7 @@ class Scanner:
             if not allowed.contains(finding.start, finding.end)
         ]
         # A rule that knows an address to be a colleague's or an author's overrules the one for any address.
-        at_work = Cover(
+        at_work = SpanSet(
             (each.start, each.end) for each in findings if (each.kind, each.level) == (Kind.EMAIL, Level.B)
         )
         findings = [
@@ -75,7 +75,7 @@ class Scanner:
         return without_line_numbers(text, merge(text, findings)), allowed
 
 
-def neutralise(text: str, allowed: Cover) -> str:
+def neutralise(text: str, allowed: SpanSet) -> str:
     """The same length, with each allowed term turned into a word that a judge will not mind."""
     edits, done = [], 0
     for start, end in sorted(allowed.spans, key=lambda span: (span[0], -span[1])):

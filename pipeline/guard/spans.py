@@ -65,7 +65,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join(pieces) + text[done:]
 
 
-class Cover:
+class SpanSet:
     """A set of spans that can say whether one of them contains or overlaps another span."""
 
     def __init__(self, spans: Iterable[Span]) -> None:

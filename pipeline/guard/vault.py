@@ -13,7 +13,7 @@ from pipeline.guard.disguises import Undisguised
 from pipeline.guard.normalise import Edit, fold
 from pipeline.guard.placeholders import BLANK
 from pipeline.guard.samples import is_textbook
-from pipeline.guard.spans import Cover, apply_edits, merge, widen_to_words
+from pipeline.guard.spans import SpanSet, apply_edits, merge, widen_to_words
 from pipeline.guard.term_index import Haystack, Hit, TermIndex, skeleton
 from pipeline.guard.verdict import SEALED_KINDS, Finding, Kind, Level
 
@@ -27,7 +27,7 @@ _BETWEEN_BLANKS = re.compile(rf"[^\s{BLANK}](?:[^{BLANK}]*[^\s{BLANK}])?")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class VaultEntry:
     placeholder: str
     kind: Kind
     level: Level
@@ -85,7 +85,7 @@ def identity_of(value: str, kind: Kind) -> Identity:
 
 class Vault:
     def __init__(self) -> None:
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, VaultEntry] = {}
         self._placeholder_of: dict[Identity, str] = {}
         self._last_number: defaultdict[Kind, int] = defaultdict(int)
         self._typed_placeholders: set[str] = set()
@@ -101,7 +101,7 @@ class Vault:
         vault, saved = cls(), json.loads(dumped)
         vault._typed_placeholders = set(saved["typed_placeholders"])
         for placeholder, kind, level, spellings, typed in saved["entries"]:
-            entry = Entry(placeholder, Kind(kind), Level(level), tuple(spellings), typed)
+            entry = VaultEntry(placeholder, Kind(kind), Level(level), tuple(spellings), typed)
             vault._entries[placeholder] = entry
             vault._placeholder_of[identity_of(entry.value, entry.kind)] = placeholder
         vault._index = _lazy_index(list(vault._entries.values()))
@@ -184,7 +184,7 @@ class Vault:
             if skeleton(fold(entry.value)) not in secrets
         }
 
-    def search(self, haystack: Haystack) -> list[Hit[Entry]]:
+    def search(self, haystack: Haystack) -> list[Hit[VaultEntry]]:
         """Every occurrence of every value, overlapping ones too."""
         hits = self._index().search(haystack)
         return [Hit(start, end, self._entries[placeholder]) for start, end, placeholder in hits]
@@ -192,7 +192,7 @@ class Vault:
     def unfinished_from(self, haystack: Haystack) -> int:
         return self._index().unfinished_from(haystack)
 
-    def _occurrences(self, text: str) -> list[Hit[Entry]]:
+    def _occurrences(self, text: str) -> list[Hit[VaultEntry]]:
         return self.search(Haystack(text)) if self._entries else []
 
     def _escape_typed_placeholder(self, match: re.Match[str]) -> str:
@@ -207,7 +207,7 @@ class Vault:
         parts = [part for finding in findings for part in _without_blanks(blanked, finding)]
         if not self._record(parts, typed=True):
             return
-        found = Cover((start, end) for start, end, _ in self.search(Haystack(blanked)))
+        found = SpanSet((start, end) for start, end, _ in self.search(Haystack(blanked)))
         cut = [part for part in parts if not found.contains(part.start, part.end)]
         self._record(widen_to_words(blanked, cut), typed=True)
 
@@ -242,12 +242,12 @@ class Vault:
             self._index = _lazy_index(list(self._entries.values()))
         return edits
 
-    def _entry_for(self, value: str, finding: Finding) -> Entry:
+    def _entry_for(self, value: str, finding: Finding) -> VaultEntry:
         identity = identity_of(value, finding.kind)
         if identity in self._placeholder_of:
             return self._entries[self._placeholder_of[identity]]
         placeholder = self._placeholder_of[identity] = self._issue(finding.kind)
-        return Entry(placeholder, finding.kind, finding.level, spellings=(), typed=False)
+        return VaultEntry(placeholder, finding.kind, finding.level, spellings=(), typed=False)
 
     def _issue(self, kind: Kind) -> str:
         while True:
@@ -257,7 +257,7 @@ class Vault:
                 return placeholder
 
 
-def _lazy_index(entries: list[Entry]) -> Callable[[], TermIndex[str]]:
+def _lazy_index(entries: list[VaultEntry]) -> Callable[[], TermIndex[str]]:
     """Built at the first search, and shared with every copy of the vault until one of them grows."""
 
     @cache
@@ -272,7 +272,7 @@ def _lazy_index(entries: list[Entry]) -> Callable[[], TermIndex[str]]:
 _EMPTY_INDEX = _lazy_index([])
 
 
-def _finding(text: str, hit: Hit[Entry]) -> Finding:
+def _finding(text: str, hit: Hit[VaultEntry]) -> Finding:
     return Finding(hit.start, hit.end, text[hit.start : hit.end], hit.item.kind, hit.item.level, "vault")
 
 

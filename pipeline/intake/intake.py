@@ -12,9 +12,9 @@ from pipeline.guard.cleaning import clean
 from pipeline.guard.guard import Guard
 from pipeline.guard.verdict import Level, Reason, Verdict
 from pipeline.intake.attachments import read_part
-from pipeline.intake.repeats import Asked
+from pipeline.intake.repeats import ResolvedRequest
 from pipeline.messages import File, Message, Part, ReadFile, Text, Transcript
-from pipeline.policy.context import Context, earlier_turns, turns_to_build_on
+from pipeline.policy.context import ContextBuilder, earlier_turns, turns_to_build_on
 from pipeline.policy.continued_turn import continued_turn
 from pipeline.policy.decision import Facts, ask_would_help, decide, never_leaves
 from pipeline.policy.job import Job, Repeat
@@ -51,7 +51,7 @@ class _Inherited:
 
 class Intake:
     def __init__(
-        self, guard: Guard, context: Context, store: Store, reader: FileReader, limits: LimitSettings
+        self, guard: Guard, context: ContextBuilder, store: Store, reader: FileReader, limits: LimitSettings
     ) -> None:
         self._reader = reader
         self._table_rows = store.table_rows
@@ -61,7 +61,7 @@ class Intake:
         self._policy = store.policy
         self._limits = limits
 
-    async def judge(self, asked: Asked, trace: Trace, emit: Callable[[Event], None]) -> Job:
+    async def judge(self, asked: ResolvedRequest, trace: Trace, emit: Callable[[Event], None]) -> Job:
         """The job, with its turn stored."""
         request, repeat = self._cleaned(asked.request), asked.repeat
         request, inherited = await self._inherit(request, asked)
@@ -163,7 +163,7 @@ class Intake:
         conversation.turns = [turn for turn in turns if turn.trace != request.trace]
         return conversation
 
-    async def _inherit(self, request: Request, asked: Asked) -> tuple[Request, _Inherited]:
+    async def _inherit(self, request: Request, asked: ResolvedRequest) -> tuple[Request, _Inherited]:
         if repeat := asked.repeat:
             turn = repeat.turn
             # An edit may have taken the private part out. Text typed behind a closed switch still stays.
@@ -171,7 +171,7 @@ class Intake:
             if repeat.action != "edit" or not request.quote:
                 quoted = any(isinstance(part, messages.Quote) for part in turn.typed.parts)
                 return request, _Inherited(level, turn.own_local_only, repeat.conversation, None, quoted)
-            request, inherited = await self._inherit(request, Asked(request, asked.before))
+            request, inherited = await self._inherit(request, ResolvedRequest(request, asked.before))
             return request, replace(inherited, local_only=inherited.local_only or turn.own_local_only)
         if not (quote := request.quote) or not quote.trace:
             return request, _Inherited()
@@ -193,7 +193,7 @@ class Intake:
         return request, _Inherited(level, stays, origin, turn.trace, turn.sensitive)
 
     async def _continued_turn(
-        self, asked: Asked, typed: Message, verdict: Verdict, conversation: Conversation
+        self, asked: ResolvedRequest, typed: Message, verdict: Verdict, conversation: Conversation
     ) -> str | None:
         """The asker's last turn or, if they have none here, the last of anyone's. None if it stands alone."""
         if (repeat := asked.repeat) and repeat.action != "edit":

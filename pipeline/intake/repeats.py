@@ -18,7 +18,7 @@ _RECENT_TURNS = PREVIOUS_MESSAGES + 3
 
 
 @dataclass(frozen=True, repr=False)
-class Asked:
+class ResolvedRequest:
     request: Request
     before: list[Turn]
     """The asker's last turns before this message, in any conversation of the chat."""
@@ -30,11 +30,11 @@ class Repeats:
         self._conversations = conversations
         self._policy = policy
 
-    async def resolve(self, request: Request) -> Asked:
+    async def resolve(self, request: Request) -> ResolvedRequest:
         if request.history is not None:
-            return Asked(request, [])
+            return ResolvedRequest(request, [])
         if request.press and request.press.kind in ("confirm", "cancel"):
-            return Asked(replace(request, text=request.press.kind), [])
+            return ResolvedRequest(replace(request, text=request.press.kind), [])
         repeat = await self._pressed(request, request.press) if request.press else None
         if repeat:
             request = replace(request, thread=repeat.conversation.thread)
@@ -42,7 +42,7 @@ class Repeats:
         # After a crash the request finds its own turn, and the one that it had already replaced.
         recent = [t for t in recent if t.trace != request.trace and t.replaced_by in (None, request.trace)]
         if not (repeat := repeat or await self._implied(request, recent)):
-            return Asked(request, recent)
+            return ResolvedRequest(request, recent)
         if repeat.action in ("send", "figures", "hide") and not await self._is_on_offer(request, repeat):
             raise Refusal("stale_button")
         if repeat.action != "general":
@@ -50,9 +50,9 @@ class Repeats:
         if repeat.action != "edit":
             mode = "escalate" if repeat.action == "general" else cast(Mode, repeat.turn.mode)
             request = replace(request, text=own_words(repeat.turn.typed), quote=None, mode=mode)
-        return Asked(request, [turn for turn in recent if turn.at < repeat.turn.at], repeat)
+        return ResolvedRequest(request, [turn for turn in recent if turn.at < repeat.turn.at], repeat)
 
-    async def release(self, asked: Asked) -> None:
+    async def release(self, asked: ResolvedRequest) -> None:
         """After an edit that could not be read, the message that it was to replace still stands."""
         if asked.repeat and asked.repeat.action == "edit":
             await self._conversations.amend(

@@ -49,7 +49,7 @@ def earlier_turns(turns: Iterable[Turn], asker: str) -> tuple[EarlierTurn, ...]:
     )
 
 
-class Context:
+class ContextBuilder:
     def __init__(self, guard: Guard, conversations: Conversations, settings: Settings) -> None:
         self._guard = guard
         self._conversations = conversations

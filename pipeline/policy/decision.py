@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pipeline.guard.verdict import Doubt, Level, Reason
-from pipeline.store.policy import Closure, Switch, allows, switch_needed_for
+from pipeline.store.policy import ClosedReason, Switch, allows, switch_needed_for
 
 # Hiding names and figures leaves these facts in the text.
 _SURVIVES_MASKING = frozenset({Reason.PERSONAL, Reason.BUSINESS})
@@ -54,7 +54,7 @@ class Facts:
     earlier: tuple[EarlierTurn, ...] = ()
     leans_on: str | None = None
     """The earlier turn that the message continues. None if it stands alone."""
-    never_leaves: Closure | Literal["quote", "context", "unclear", "picture"] | None = None
+    never_leaves: ClosedReason | Literal["quote", "context", "unclear", "picture"] | None = None
     """Why it may not leave now or later: it was typed behind a closed switch, or repeats such a text."""
     answer_locally: str | None = None
     """Why it is answered locally this once, such as the asker's choice."""

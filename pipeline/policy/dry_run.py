@@ -12,7 +12,7 @@ from pipeline.guard.verdict import Verdict
 from pipeline.messages import Message, ReadFile
 from pipeline.policy.decision import EarlierTurn, Facts, MaskedVerdict, decide
 from pipeline.policy.egress import EgressBlocked, masked_for_cloud
-from pipeline.policy.hand_over import BETWEEN_MESSAGES, prepare
+from pipeline.policy.hand_over import BETWEEN_MESSAGES, mask_and_rejudge
 from pipeline.policy.judging import (
     admit,
     judge_message,
@@ -87,7 +87,7 @@ async def dry_run(
     if decision.zone != "mask" or not offer:
         return result
     chosen = [*(messages[number] for number in held), messages[-1]]
-    masked, masked_verdict = await prepare(guard, vault, chosen, previous, amounts=True)
+    masked, masked_verdict = await mask_and_rejudge(guard, vault, chosen, previous, amounts=True)
     is_offered = decide(replace(facts, masked=masked_verdict)).zone == "ask"
     offered = BETWEEN_MESSAGES.join(message.content for message in masked) if is_offered else None
     return replace(result, hand_over=offered, masked=masked_verdict)

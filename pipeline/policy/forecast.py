@@ -16,7 +16,7 @@ from pipeline.policy.decision import Decision, Facts, MaskedVerdict, decide
 from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, are_only_phrases, preview_of, words_to_hide
 from pipeline.policy.judging import own_words, previous_text, with_findings
 from pipeline.store.conversations import Conversation, Conversations
-from pipeline.store.policy import ChatPolicy, Closure
+from pipeline.store.policy import ChatPolicy, ClosedReason
 from pipeline.text import off_loop_if_long
 
 _LONGEST_JUDGED = 6_000
@@ -29,7 +29,7 @@ Destination = Literal["cloud", "masked", "hand_over", "ask", "local", "hide"]
 
 
 @dataclass(frozen=True, repr=False)
-class Draft:
+class UnsentMessage:
     text: str
     user: str
     thread: str
@@ -60,7 +60,7 @@ class Forecaster:
     conversations: Conversations
     background: Background
 
-    async def follow(self, draft: Draft) -> AsyncGenerator[Forecast, None]:
+    async def follow(self, draft: UnsentMessage) -> AsyncGenerator[Forecast, None]:
         """Ever better forecasts: by the rules, by the judge on what changed, by the judge on it all."""
         conversation, first = await self.background.run(lambda: self._by_rules(draft))
         yield first
@@ -80,7 +80,7 @@ class Forecaster:
             masked = await self.background.run(lambda: _judge_masked(guard, draft.text, marks), heavy=True)
         yield _forecast(marks, decide(replace(facts, masked=masked)), draft.policy)
 
-    async def _by_rules(self, draft: Draft) -> tuple[Conversation, Forecast]:
+    async def _by_rules(self, draft: UnsentMessage) -> tuple[Conversation, Forecast]:
         """Also the conversation, with only the turns that the draft would follow."""
         conversation = await self.conversations.current(draft.policy.chat, draft.thread)
         conversation.turns = turns_to_build_on(conversation, draft.user)
@@ -96,11 +96,11 @@ class Forecaster:
         return conversation, Forecast(marks, "local" if closure else None, closure)
 
 
-def _closure(draft: Draft, conversation: Conversation) -> Closure | Literal["context"] | None:
+def _closure(draft: UnsentMessage, conversation: Conversation) -> ClosedReason | Literal["context"] | None:
     return draft.policy.closed_to(Level.C) or ("context" if conversation.stays_local else None)
 
 
-async def _names_words_to_hide(draft: Draft, conversation: Conversation) -> bool:
+async def _names_words_to_hide(draft: UnsentMessage, conversation: Conversation) -> bool:
     last = conversation.turns[-1] if conversation.turns and draft.is_plain and not draft.edits_last else None
     if not (last and last.offer) or len(draft.text) > LONGEST_WORDS_TO_HIDE:
         return False
@@ -109,7 +109,7 @@ async def _names_words_to_hide(draft: Draft, conversation: Conversation) -> bool
     return are_only_phrases(words, missing) and draft.text.strip() != own_words(last.typed)
 
 
-def _passage_around_change(draft: Draft) -> slice | None:
+def _passage_around_change(draft: UnsentMessage) -> slice | None:
     """None where reading the whole costs little more."""
     if draft.changed is None or (length := len(draft.text)) <= _LONGEST_ALWAYS_READ_WHOLE:
         return None
@@ -126,7 +126,9 @@ async def _found_in(guard: Guard, text: str, passage: slice) -> list[Finding]:
     return [each for each in moved if cuts.isdisjoint((each.start, each.end))]
 
 
-async def _judge_whole(guard: Guard, draft: Draft, conversation: Conversation) -> tuple[Facts, list[Finding]]:
+async def _judge_whole(
+    guard: Guard, draft: UnsentMessage, conversation: Conversation
+) -> tuple[Facts, list[Finding]]:
     text, turns = draft.text, conversation.turns
     verdict = await guard.judge(text, previous_text([turn.typed for turn in turns]))
     vault = conversation.vault.copy()

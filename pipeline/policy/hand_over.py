@@ -9,7 +9,7 @@ from pipeline.guard import placeholders
 from pipeline.guard.amounts import find_amounts
 from pipeline.guard.guard import Guard
 from pipeline.guard.normalise import fold
-from pipeline.guard.spans import Cover
+from pipeline.guard.spans import SpanSet
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import Finding, Kind, Level, Verdict
 from pipeline.messages import Message
@@ -62,7 +62,7 @@ async def mask_messages(
     ]
 
 
-async def prepare(
+async def mask_and_rejudge(
     guard: Guard, vault: Vault, messages: Sequence[Message], previous: str, *, amounts: bool
 ) -> tuple[list[Message], MaskedVerdict]:
     """The messages as they would leave, and what a fresh reading of them finds."""
@@ -86,7 +86,7 @@ async def prepare(
 
 def missed_at_first(masked: str, verdict: Verdict) -> list[Finding]:
     """With its neighbours hidden, a name can stand out that the first reading missed."""
-    hidden = Cover(match.span() for match in placeholders.ANY_STYLE.finditer(masked))
+    hidden = SpanSet(match.span() for match in placeholders.ANY_STYLE.finditer(masked))
     return [
         replace(each, level=Level.B) for each in verdict.findings if not hidden.overlaps(each.start, each.end)
     ]
@@ -190,7 +190,9 @@ def with_repeated_amounts(messages: list[JudgedMessage], known: Iterable[str]) -
     figures = {figure for figure in figures if len(figure) >= _DISTINCT_FROM_LENGTH or "%" in figure}
 
     def extended(each: JudgedPart) -> Verdict:
-        marked = Cover((found.start, found.end) for found in (*each.verdict.amounts, *each.verdict.findings))
+        marked = SpanSet(
+            (found.start, found.end) for found in (*each.verdict.amounts, *each.verdict.findings)
+        )
         repeats = (
             Finding(*match.span(), match[0], Kind.AMOUNT, Level.C, "vault")
             for match in _NUMBER.finditer(text_of(each.part))

@@ -13,7 +13,7 @@ from pipeline.guard.glossary_rows import Row
 from pipeline.guard.normalise import Edit, Span
 from pipeline.guard.samples import is_textbook
 from pipeline.guard.scanner import Scanner
-from pipeline.guard.spans import Cover, apply_edits
+from pipeline.guard.spans import SpanSet, apply_edits
 from pipeline.guard.term_index import Haystack, Hit
 from pipeline.guard.vault import Vault
 from pipeline.guard.verdict import SEALED_KINDS, Finding, Kind
@@ -111,7 +111,7 @@ class RelayGate:
         haystack = Haystack(text)
         hits = vault.search(haystack)
         known = [hit for hit in hits if hit.item.sealed or not (self._restore_names or hit.item.public)]
-        settled = Cover(hit[:2] for hit in (*known, *(hit for hit in hits if hit.item.public)))
+        settled = SpanSet(hit[:2] for hit in (*known, *(hit for hit in hits if hit.item.public)))
         new = [
             (finding.kind, finding.start, finding.end)
             for finding in (*self._scanner.scan(text), *self._spread_over_cells(text))
@@ -170,7 +170,7 @@ class RelayGate:
             return []
         typed = Haystack(placeholders.BLANK.join(vault.typed_values() if self._restore_names else []))
         own = {hit.item for hit in terms.search(typed)[0]}
-        shown = Cover((start, end) for start, end, row in customers if row in own)
+        shown = SpanSet((start, end) for start, end, row in customers if row in own)
         return [(start, end) for start, end, _ in customers if not shown.contains(start, end)]
 
 
@@ -214,9 +214,6 @@ class StreamFilter:
         if len(recent) > 2 * _UNSETTLED:
             self._settle(recent, shown)
         return visible
-
-    def finish(self) -> Relayed:
-        return self._filter("".join(self._chunks)).text
 
     def _settle(self, recent: str, shown: str) -> None:
         """Splits after a line or a sentence, if the two parts filter just as the whole did."""

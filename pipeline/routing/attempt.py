@@ -154,7 +154,9 @@ class Attempts:
                     await self._receive(job, call, prompt, profile, stream, received, silence)
             except WorkerError as error:
                 if isinstance(error, EmptyAnswer) and error.at_the_limit and not call.tools:
-                    pool.reasons |= job.request.max_tokens is None or received.used(prompt).reasoned
+                    pool.is_reasoning_model |= (
+                        job.request.max_tokens is None or received.used(prompt).reasoned
+                    )
                 # A refused call is free. One that timed out or was stopped may still be charged.
                 billed = received.first_at is not None or isinstance(error, EmptyAnswer)
                 raise

@@ -42,7 +42,7 @@ _NOT_THE_HOSTS_FAULT = (WorkerBusy, PromptTooLong, ToolsUnsupported)
 _LEFT_FOR_FALLBACK = 0.4
 
 
-class Dispatcher:
+class WorkerDispatcher:
     def __init__(self, pools: Sequence[Pool], attempts: Attempts, replies: Replies) -> None:
         self.pools = {pool.profile.name: pool for pool in pools}
         self._attempts = attempts
@@ -136,7 +136,9 @@ class Dispatcher:
         # A caller's own token limit is never raised.
         may_extend = job.request.max_tokens is None and pool.profile.reasoning_tokens > 0
         # A program that sets no limit expects the vendor's, and may be writing a whole file.
-        extended = may_extend and (pool.reasons or bool(job.request.history and pool.profile.guessed_output))
+        extended = may_extend and (
+            pool.is_reasoning_model or bool(job.request.history and pool.profile.guessed_output)
+        )
         ignored = missing_tuning(pool.profile, call.options)
         while True:
             call = replace(call, options=call.options.without(*ignored))

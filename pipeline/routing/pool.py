@@ -106,7 +106,7 @@ class Pool:
         self._slot_kept_until = 0.0
         self._write_rate = worker.profile.tokens_per_second
         self._measured_read_rate: float | None = None
-        self.reasons = bool(worker.profile.reasoning_effort)
+        self.is_reasoning_model = bool(worker.profile.reasoning_effort)
         """Whether its model is known to reason before it answers."""
 
     @property
@@ -160,7 +160,7 @@ class Pool:
     def first_word_timeout(self, host: Host, prompt_tokens: int) -> float:
         timeout = self.profile.timeout_s
         if self.profile.zone == "cloud":
-            return timeout * (_TIMEOUTS_FOR_REASONING if self.reasons else 1)
+            return timeout * (_TIMEOUTS_FOR_REASONING if self.is_reasoning_model else 1)
         if host.slowest_read is None:
             return timeout * (1 + prompt_tokens / _TOKENS_A_TIMEOUT)
         # Calls at once share the processor, and each token is read more slowly than the one before.
@@ -173,7 +173,7 @@ class Pool:
             weight = _SMOOTHING * min(max(tokens, 1) / _MEASURABLE_ANSWER_TOKENS, 1)
             return 1 / ((1 - weight) / rate + weight * max(seconds, 1e-3) / max(tokens, 1))
 
-        self.reasons |= usage.reasoned
+        self.is_reasoning_model |= usage.reasoned
         reading = max(usage.read_seconds or seconds_to_first, 1e-3)
         rate = usage.input_tokens / reading
         if usage.read_seconds and 0 < rate < self._read_rate:

@@ -61,7 +61,7 @@ class Colleagues:
 
 
 class Preferences:
-    """A language, a worker. No free text is kept here."""
+    """Each user's choices, and small state of the chat fronts. Never the text of a message."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

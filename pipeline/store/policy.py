@@ -13,7 +13,7 @@ from pipeline.store.ledger import CLOUD_CALL, POLICY, Ledger
 from pipeline.store.totals import Totals
 
 Switch = Literal["off", "c_only", "on", "ask", "mask"]
-Closure = Literal["company_stop", "cloud_off", "local_hold", "c_only"]
+ClosedReason = Literal["company_stop", "cloud_off", "local_hold", "c_only"]
 SWITCH_WORDS: dict[str, Switch] = {"off": "off", "c": "c_only", "on": "on", "ask": "ask", "mask": "mask"}
 BUILT_IN_CHATS = ("http", "terminal")
 KEY_CHAT_PREFIX = "key:"
@@ -47,7 +47,7 @@ class ChatPolicy:
     """When any of these was last loosened."""
     title: str | None
 
-    def closed_to(self, level: Level, typed_at: float = math.inf) -> Closure | None:
+    def closed_to(self, level: Level, typed_at: float = math.inf) -> ClosedReason | None:
         if self.company_stop:
             return "company_stop"
         if self.held_by:

@@ -55,6 +55,7 @@ class Trace:
     zone: str | None = None
     guard_ms: float = 0
     ms: float = 0
+    from_web: bool = False
 
     @property
     def cost_usd(self) -> float:

@@ -13,7 +13,7 @@ from pipeline.guard.guard import Guard
 from pipeline.policy.job import Draft, Job
 from pipeline.policy.relay import RelayGate
 from pipeline.request import Refusal
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 from pipeline.store.colleagues import Colleagues
 from pipeline.store.store import Store
 from pipeline.tools.calendar import keywords, recognition
@@ -159,7 +159,7 @@ def _report_nothing_ran(job: Job) -> None:
 async def open_tools(
     settings: Settings,
     store: Store,
-    dispatcher: Dispatcher,
+    dispatcher: WorkerDispatcher,
     guard: Guard,
     relay: RelayGate,
     similarity: Similarity | None = None,
@@ -197,7 +197,7 @@ async def open_tools(
         )
 
 
-def _check_workers(settings: ToolSettings, dispatcher: Dispatcher) -> None:
+def _check_workers(settings: ToolSettings, dispatcher: WorkerDispatcher) -> None:
     local = [name for name, pool in dispatcher.pools.items() if pool.profile.zone == "local"]
     for key, name in (("picker", settings.picker), ("writer", settings.writer)):
         if name and name not in local:

@@ -9,7 +9,7 @@ from pipeline.guard.scanner import Scanner
 from pipeline.messages import Message
 from pipeline.policy.job import Draft, Job
 from pipeline.routing.call import Call, Completion
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 from pipeline.tools.loop import MissingArgument, ToolAction, ToolLoop, ToolRun
 from pipeline.tools.output import as_lines, literal, redact_markdown, shortened
 from pipeline.tools.picker import prompts
@@ -35,7 +35,7 @@ _LONGEST_REPLY_TOKENS = 400
 
 @dataclass(frozen=True)
 class Writer:
-    dispatcher: Dispatcher
+    dispatcher: WorkerDispatcher
     worker: str | None
 
     async def write(self, job: Job, messages: Sequence[Message]) -> Completion | None:

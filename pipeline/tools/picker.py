@@ -11,7 +11,7 @@ from typing import Any
 from pipeline.messages import Message, ToolCall, ToolOffer
 from pipeline.policy.job import Job
 from pipeline.routing.call import Call, Completion, NoAnswer
-from pipeline.routing.dispatcher import Dispatcher
+from pipeline.routing.dispatcher import WorkerDispatcher
 from pipeline.tools.schemas import loosened, signature
 from pipeline.tools.tool import Json
 from pipeline.workers.protocol import ToolsUnsupported
@@ -32,7 +32,7 @@ class Menu:
 
 
 class Picker:
-    def __init__(self, dispatcher: Dispatcher, worker: str | None) -> None:
+    def __init__(self, dispatcher: WorkerDispatcher, worker: str | None) -> None:
         self._dispatcher = dispatcher
         self._worker = worker
         self._without_native_calls: set[str] = set()

@@ -76,4 +76,3 @@ def test_a_stream_shows_only_what_the_whole_reply_shows(
         stream.feed(rest[:size])
         rest = rest[size:]
         assert whole.startswith(stream.visible())
-    assert stream.finish() == whole

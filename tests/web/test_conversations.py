@@ -7,6 +7,7 @@ import pytest
 
 from pipeline.messages import ToolCall
 from tests.fakes.model import Reply
+from tests.http.gateway import add_key
 from tests.telegram.harness import ADMIN, ANNA, BEN, eventually, keys, last_question
 from tests.web.harness import COMPLAINT
 
@@ -266,3 +267,10 @@ async def test_what_is_over_a_limit_or_malformed_is_refused_with_its_cause(open_
     codes = ["too_long", "too_long", "file_too_large", "empty", *["bad_request"] * 3, "too_fast", "too_fast"]
     assert [each.json()["error"]["code"] for each in refused] == codes
     assert texts(await anna.settled()) == ["What is TCP?", "cloud answer"]
+
+
+async def test_metrics_count_the_web_chat_as_its_own_front(site, anna):
+    await anna.ask("explain TCP")
+    key = await add_key(site)
+    metrics = await site.visitor().get("/metrics", headers={"x-api-key": key})
+    assert 'front="web"' in metrics.text

@@ -13,7 +13,7 @@ from bot.http.api.asked import (
     MOST_STOP_SEQUENCES,
     MOST_TOKENS,
     MOST_TOOLS,
-    Asked,
+    ApiRequest,
     cache_mark,
     marked,
 )
@@ -58,8 +58,8 @@ _BILLING_LINE = re.compile(r"\Ax-anthropic-billing-header:(?: *\w+=[\w.-]*;)*\s*
 _TOKENS_A_FILE = 1000
 
 
-def read_messages(body: Fields, headers: Mapping[str, str]) -> Asked:
-    asked = Asked()
+def read_messages(body: Fields, headers: Mapping[str, str]) -> ApiRequest:
+    asked = ApiRequest()
     asked.read_common(body)
     asked.max_tokens = body.integer("max_tokens", 1, MOST_TOKENS)
     asked.set(stop=body.strings("stop_sequences", MOST_STOP_SEQUENCES), anthropic_headers=_forwarded(headers))
@@ -125,7 +125,7 @@ def _context_management(body: Fields) -> Json | None:
     return {"edits": edits} if edits else None
 
 
-def _read_tools(body: Fields, asked: Asked) -> None:
+def _read_tools(body: Fields, asked: ApiRequest) -> None:
     for tool in body.objects("tools", MOST_TOOLS):
         tool.kind(("custom",), "custom")
         name, description = tool.require("name", str), tool.take("description", str, "")
@@ -143,7 +143,7 @@ def _read_tools(body: Fields, asked: Asked) -> None:
     choice.done()
 
 
-def _read_output(body: Fields, asked: Asked) -> None:
+def _read_output(body: Fields, asked: ApiRequest) -> None:
     output = body.object("output_config")
     asked.tune(reasoning_effort=output.optional_word("effort", EFFORTS))
     if format := output.object("format") or body.object("output_format"):
@@ -158,13 +158,13 @@ def _without_billing_line(part: Part) -> Part:
     return Text(_BILLING_LINE.sub("", part.text)) if isinstance(part, Text) else part
 
 
-def _read_message(message: Fields, asked: Asked) -> None:
+def _read_message(message: Fields, asked: ApiRequest) -> None:
     role = message.word("role", ("user", "assistant", "system"))
     asked.say(role, _content(message, "content", role, asked))
     message.done()
 
 
-def _content(holder: Fields, name: str, role: str, asked: Asked) -> list[Part]:
+def _content(holder: Fields, name: str, role: str, asked: ApiRequest) -> list[Part]:
     """A user's message may begin with results, which become a message of their own before it."""
     if holder.holds(name, str):
         return [Text(holder.require(name, str))]
@@ -179,7 +179,7 @@ def _content(holder: Fields, name: str, role: str, asked: Asked) -> list[Part]:
     return parts
 
 
-def _part(block: Fields, kind: str, asked: Asked) -> Part:
+def _part(block: Fields, kind: str, asked: ApiRequest) -> Part:
     match kind:
         case "text":
             return Text(block.take("text", str, ""))
@@ -202,7 +202,7 @@ def _part(block: Fields, kind: str, asked: Asked) -> Part:
 
 
 class MessagesWriter:
-    def __init__(self, asked: Asked, request: Request) -> None:
+    def __init__(self, asked: ApiRequest, request: Request) -> None:
         self._wants_thinking = asked.options.wants_reasoning
         self._id = f"msg_{request.trace}"
         self._index = 0

@@ -30,7 +30,7 @@ _MOST_UPLOADS = 100
 
 
 @dataclass(repr=False)
-class Asked:
+class ApiRequest:
     model: str = AUTO
     stream: bool = False
     temperature: float | None = None

@@ -11,7 +11,7 @@ from bot.http.api.asked import (
     MOST_TOOLS,
     OPENAI_DROPPED,
     VERBOSITIES,
-    Asked,
+    ApiRequest,
     arguments_in,
     cache_mark,
     function_in,
@@ -35,7 +35,7 @@ _DROPPED_FROM_MESSAGES = frozenset({
 
 
 @dataclass(repr=False)
-class ChatAsked(Asked):
+class ChatAsked(ApiRequest):
     with_usage: bool = False
 
 
@@ -76,7 +76,7 @@ def _chosen_tool(choice: Fields) -> str:
     return choice.object("function").require("name", str)
 
 
-def _read_message(message: Fields, asked: Asked) -> None:
+def _read_message(message: Fields, asked: ApiRequest) -> None:
     role, name, parts = message.word("role", _ROLES), message.take("name", str), _content(message, asked)
     if role == "tool":
         parts = asked.result(message, "tool_call_id", parts)
@@ -94,7 +94,7 @@ def _read_message(message: Fields, asked: Asked) -> None:
     asked.say("system" if role == "developer" else role, parts or [Text("")])
 
 
-def _call_in(call: Fields, asked: Asked) -> ToolCall:
+def _call_in(call: Fields, asked: ApiRequest) -> ToolCall:
     call.kind(("function",), "function")
     function = call.object("function")
     made = asked.call(call.require("id", str), function.require("name", str), arguments_in(function))
@@ -103,7 +103,7 @@ def _call_in(call: Fields, asked: Asked) -> ToolCall:
     return made
 
 
-def _content(message: Fields, asked: Asked) -> list[Part]:
+def _content(message: Fields, asked: ApiRequest) -> list[Part]:
     if message.holds("content", str):
         return [Text(message.require("content", str))]
     parts: list[Part] = []

@@ -9,7 +9,7 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from bot.http.api.asked import Asked
+from bot.http.api.asked import ApiRequest
 from bot.http.api.callers import Caller
 from bot.http.api.exchange import accepted, while_connected
 from bot.http.api.fields import Fields, read_json
@@ -32,7 +32,7 @@ _WITHDRAWN = "The answer broke off and was withdrawn. Discard the text so far, a
 class ConversationEndpoint:
     sluice: Sluice
     models: Models
-    read: Callable[[Fields, Mapping[str, str]], Asked]
+    read: Callable[[Fields, Mapping[str, str]], ApiRequest]
     """Takes the body and the headers."""
     writer: Callable[..., ReplyWriter]
     """Takes what `read` gave, and the request."""

@@ -42,7 +42,7 @@ class Metrics:
 
     def observe(self, trace: Trace) -> None:
         chat = SHARED_CHAT if trace.chat.startswith(KEY_CHAT_PREFIX) else trace.chat
-        front = chat if chat in BUILT_IN_CHATS else "telegram"
+        front = "web" if trace.from_web else chat if chat in BUILT_IN_CHATS else "telegram"
         self._messages.labels(front, trace.level or "none", trace.zone or "none", trace.outcome).inc()
         if trace.zone:
             self._seconds.labels(trace.zone).observe(trace.ms / 1000)

@@ -11,7 +11,7 @@ from bot.http.api.asked import (
     MOST_TOOLS,
     OPENAI_DROPPED,
     VERBOSITIES,
-    Asked,
+    ApiRequest,
     arguments_in,
     function_in,
 )
@@ -47,7 +47,7 @@ class _Declared(NamedTuple):
 
 
 @dataclass(repr=False)
-class ResponsesAsked(Asked):
+class ResponsesAsked(ApiRequest):
     declared: dict[str, _Declared] = field(default_factory=dict)
 
 
@@ -73,7 +73,7 @@ def read_responses(body: Fields, _: Mapping[str, str]) -> ResponsesAsked:
     return asked
 
 
-def _read_settings(text: Fields, reasoning: Fields, asked: Asked) -> None:
+def _read_settings(text: Fields, reasoning: Fields, asked: ApiRequest) -> None:
     format = text.object("format")
     asked.read_format(format, format)
     asked.tune(
@@ -138,7 +138,7 @@ def _read_item(item: Fields, asked: ResponsesAsked) -> None:
     item.done(_DROPPED_FROM_ITEMS | ({"name", "namespace"} if kind.endswith("_output") else set()))
 
 
-def _content(item: Fields, name: str, asked: Asked) -> list[Part]:
+def _content(item: Fields, name: str, asked: ApiRequest) -> list[Part]:
     if item.holds(name, str):
         return [Text(item.require(name, str))]
     parts: list[Part] = []

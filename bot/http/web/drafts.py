@@ -15,7 +15,7 @@ from bot.http.web.front import WebFront
 from bot.http.web.reading import switch_of
 from bot.http.web.responses import JsonEvents
 from config.texts import has_text, say
-from pipeline.policy.forecast import Draft, Forecast
+from pipeline.policy.forecast import Forecast, UnsentMessage
 
 
 class _Typed(BaseModel):
@@ -48,7 +48,7 @@ class DraftChecks:
             return
         changed = (typed.changed[0] - start, typed.changed[1] - start) if typed.changed else None
         is_plain = name in ("", "ask")
-        draft = Draft(
+        draft = UnsentMessage(
             typed.text[start:], request.user, request.thread, policy, typed.edits, is_plain, changed
         )
         async with aclosing(request.front.sluice.forecaster.follow(draft)) as forecasts:

@@ -9,7 +9,7 @@ from typing import Any
 
 from bot.chat.context import Context, Front, ShowProgress
 from bot.chat.dispatcher import Dispatcher
-from bot.chat.messages import Entry, Incoming, Reply
+from bot.chat.messages import InboxEntry, Incoming, Reply
 from bot.chat.retry import retry_store
 from bot.chat.users import Users
 from bot.http.web.markdown import markdown_tree
@@ -32,7 +32,7 @@ _REST_FOR_EACH_SECOND = 4
 class Waiting:
     """A message that is accepted and not yet answered. After a restart, it comes back from the inbox."""
 
-    entry: Entry
+    entry: InboxEntry
     incoming: WebIncoming
     progress: Event = field(default_factory=dict)
     is_erased: bool = False
@@ -100,13 +100,13 @@ class WebFront(Front):
         else:
             incoming.name = (await self._store.policy.of(incoming.chat)).title or incoming.user
         self._clock = max(self._clock + _TICK, time.time())
-        entry = Entry(self.trace_for(incoming.user, incoming.key), self._clock, incoming)
+        entry = InboxEntry(self.trace_for(incoming.user, incoming.key), self._clock, incoming)
         return entry in await self._dispatcher.accept([entry])
 
     def load(self, fields: dict[str, Any]) -> Incoming:
         return WebIncoming.from_fields(fields)
 
-    def acknowledge(self, entry: Entry) -> None:
+    def acknowledge(self, entry: InboxEntry) -> None:
         assert isinstance(entry.incoming, WebIncoming)
         self._waiting[entry.trace] = Waiting(entry, entry.incoming)
         self.pages.tell_changed(entry.incoming.user)

@@ -3,7 +3,7 @@
 import re
 
 from pipeline.guard.encoder.tokens import Tokens
-from pipeline.guard.spans import Cover
+from pipeline.guard.spans import SpanSet
 from pipeline.text import HAN_RANGE
 
 _SHORTEST_PASTE = 96
@@ -17,7 +17,7 @@ def prose_positions(text: str, tokens: Tokens) -> list[int]:
     """The tokens on lines of prose. None if the text is short, or mostly prose already."""
     if len(tokens.ids) < _SHORTEST_PASTE:
         return []
-    prose = Cover(line.span() for line in _LINE.finditer(text) if _is_prose(line[0]))
+    prose = SpanSet(line.span() for line in _LINE.finditer(text) if _is_prose(line[0]))
     positions = [at for at, (_, end) in enumerate(tokens.offsets) if prose.contains(end - 1, end)]
     return positions if len(positions) <= len(tokens.ids) / 2 else []
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor
 
+from pipeline.text import well_formed
+
 VOCABULARY_FILE = "sentencepiece.bpe.model"
 WINDOW = 224
 OVERLAP = 24
@@ -64,9 +66,7 @@ class Tokenizer:
         self._pieces = SentencePieceProcessor(model_file=str(folder / VOCABULARY_FILE))
 
     def split(self, text: str) -> Tokens:
-        # Half of a surrogate pair has no UTF-8 form. One "?" in its place keeps the offsets.
-        encodable = text.encode(errors="replace").decode()
-        pieces = self._pieces.encode_as_offset_mapping(encodable)
+        pieces = self._pieces.encode_as_offset_mapping(well_formed(text))
         offsets = pieces["offsets"]
         return Tokens(
             ids=[piece + 1 if piece else _UNKNOWN for piece in pieces["ids"]],

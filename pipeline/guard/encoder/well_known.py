@@ -7,7 +7,7 @@ from pathlib import Path
 
 from config.encoder import WELL_KNOWN
 from pipeline.guard.encoder.spans import Span
-from pipeline.guard.spans import Cover
+from pipeline.guard.spans import SpanSet
 from pipeline.guard.term_index import Haystack, TermIndex
 
 # Patterns for the names of the files.
@@ -24,7 +24,7 @@ def without_well_known(text: str, spans: list[Span], lists: str = EVERY_LIST) ->
     """Drops a span only if all of it lies inside one such name. `lists` chooses among the files."""
     if not spans:
         return spans
-    known = Cover((start, end) for start, end, _ in well_known_index(lists).search(Haystack(text)))
+    known = SpanSet((start, end) for start, end, _ in well_known_index(lists).search(Haystack(text)))
     return [span for span in spans if not known.contains(span.start, span.end)]
 
 
