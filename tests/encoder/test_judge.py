@@ -130,8 +130,8 @@ async def test_a_crowd_of_follow_ups_spares_the_large_model(encoder, monkeypatch
     await asyncio.gather(*(encoder.judge("and UDP?", "explain TCP") for _ in range(CORES + 3)))
     doubts = Counter(call.args[1] for call in read.call_args_list)
 
-    assert doubts[cascade.in_message] == CORES + 3
-    assert doubts[cascade.in_continuation] >= CORES and doubts[cascade.in_nothing] > 0
+    assert doubts[cascade.message_needs_large] == CORES + 3
+    assert doubts[cascade.continuation_needs_large] >= CORES and doubts[cascade.never] > 0
 
 
 async def test_short_messages_overtake_long_ones(encoder):
