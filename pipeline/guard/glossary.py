@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,12 @@ from propcache import cached_property
 
 from config.section import ConfigError
 from pipeline.guard.glossary_edits import Change, Edit, Loss, in_place, losses
-from pipeline.guard.glossary_file import GlossaryFile, format_of
+from pipeline.guard.glossary_file import CsvFile, GlossaryFile, format_of
 from pipeline.guard.glossary_rows import KINDS, GlossaryError, Row, TermKind, refusal
 from pipeline.guard.normalise import Span, fold
-from pipeline.guard.short_forms import ShortForms
+from pipeline.guard.short_forms import ShortForms, short_forms
 from pipeline.guard.spans import SpanSet
-from pipeline.guard.tables import MAX_BYTES, MAX_ROWS
+from pipeline.guard.tables import MAX_BYTES, MAX_ROWS, is_workbook
 from pipeline.guard.term_index import Haystack, Hit, TermIndex, skeleton
 
 log = logging.getLogger(__name__)
@@ -96,7 +96,9 @@ class Terms:
         allowed = _Allowed(self._allowed, haystack)
         if derived := [hit for index in self._private for hit in index.short_forms.search(haystack)]:
             # A longer listed name outranks a short form: Whitlow Ltd leaves Dara Whitlow an employee.
-            listed = SpanSet([*allowed.spans, *((start, end) for start, end, _ in hits)])
+            # A project that is named after a customer does not.
+            longer = ((start, end) for start, end, row in hits if row.kind != "project")
+            listed = SpanSet([*allowed.spans, *longer])
             hits += [
                 hit
                 for hit in derived
@@ -107,6 +109,14 @@ class Terms:
     def rows_called(self, name: str) -> list[Row]:
         """The private rows that all of this name stands for, in any spelling or as a short form."""
         return [row for start, end, row in self.search(Haystack(name))[0] if end - start == len(name)]
+
+    def allowed_rows_called(self, name: str) -> list[Row]:
+        hits = self._allowed.names.search(Haystack(name))
+        return [row for start, end, row in hits if end - start == len(name)]
+
+    def short_forms_of(self, name: str) -> list[str]:
+        """Those that no `allow` row overrules, for showing to an admin."""
+        return [form for form in short_forms(name) if not self.allowed_rows_called(form)]
 
     def kind_of(self, name: str) -> TermKind | None:
         return min((row.kind for row in self.rows_called(name)), key=KINDS.index, default=None)
@@ -160,6 +170,16 @@ class Glossary:
             self._reload()
             if self.problem and str(self.problem) != before:
                 log.warning("The last good glossary stays in use", extra={"problem": str(self.problem)})
+
+    def download(self) -> tuple[str, bytes]:
+        """The file's name and bytes: its notes and its bad rows are to be edited too, and not lost."""
+        if self._path:
+            with suppress(OSError):
+                return (
+                    f"glossary{'.xlsx' if is_workbook(self._path.name) else '.csv'}",
+                    self._path.read_bytes(),
+                )
+        return "glossary.csv", CsvFile.holding(self.terms.rows)
 
     def apply(
         self,

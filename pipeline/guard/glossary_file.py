@@ -69,6 +69,11 @@ class Sheet:
                 problems += error.at(table.name, at + 1)
         return rows
 
+    def unread_titles(self) -> list[str]:
+        """Names in these columns are not protected."""
+        unread = (title.strip() for at, title in enumerate(self.titles) if at not in self.columns.values())
+        return list(filter(None, unread))
+
     def cells_for(self, row: Row) -> dict[int, str]:
         """By column. Gives the sheet a column of aliases, if this row is the first to need one."""
         if row.aliases and "aliases" not in self.columns:
@@ -108,13 +113,7 @@ class GlossaryFile(ABC):
             raise GlossaryError(*problems)
 
     def unread_titles(self) -> list[str]:
-        """Names in these columns are not protected."""
-        return [
-            title.strip()
-            for sheet in self.sheets
-            for at, title in enumerate(sheet.titles)
-            if title.strip() and at not in sheet.columns.values()
-        ]
+        return [title for sheet in self.sheets for title in sheet.unread_titles()]
 
     def other_readings(self) -> list[Row]:
         """The rows as they read if the file's encoding was guessed wrongly."""

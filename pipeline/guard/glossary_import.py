@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import median_low
 
 from pipeline.guard.glossary_rows import (
     GlossaryError,
@@ -15,10 +16,11 @@ from pipeline.guard.glossary_rows import (
     name_key,
     refusal,
 )
-from pipeline.guard.ordinary_words import is_ordinary
+from pipeline.guard.ordinary_words import chinese_words, is_ordinary
 from pipeline.guard.tables import Table
 
 _BETWEEN_NAMES = re.compile("[|｜、;；]")
+_WORD = re.compile(r"[^\W_]+")
 _ENTITY = re.compile(r"&#?\w+;|&nbsp")
 _TAG = re.compile(r"</?[a-z]+(?: [^<>]*)?/?>", re.IGNORECASE)
 _NO_VALUE = frozenset({"n/a", "#n/a", "na", "nan", "null", "none", "(none)", "(blank)", "(no value)", "无"})
@@ -48,13 +50,28 @@ class Names:
     rows: list[Row] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     """The cells that were left out, and why."""
+    unread_titles: list[str] = field(default_factory=list)
 
 
 def likely_header(table: Table) -> int | None:
     """The first line that is nearly as full as any. A title or a date above the table has fewer cells."""
     filled = [sum(bool(cell.strip()) for cell in line) for line in table.top()]
     most = max(filled, default=0)
-    return next((at for at, count in enumerate(filled) if count > most * 0.7), None)
+    if (header := next((at for at, count in enumerate(filled) if count > most * 0.7), None)) is None:
+        return None
+    # A remark beside one row makes it the fullest, though the rows above it are as full as usual.
+    usual = median_low([count for count in filled[header + 1 :] if count] or [most - 1 or 1])
+    while header and filled[header - 1] >= usual:
+        header -= 1
+    return header
+
+
+def has_a_word_for_a_title(line: list[str]) -> bool:
+    """If not, the line is more likely the first of a bare list of names."""
+    cells = (_WORD.findall(name_key(cell)) for cell in line)
+    return any(
+        words and all(is_ordinary(part) for word in words for part in chinese_words(word)) for words in cells
+    )
 
 
 def has_a_title(line: list[str], titles: Iterable[str]) -> bool:

@@ -19,6 +19,14 @@ _PERSON_OR_FIRM_TAGS = ("nr", "nt")
 _NAME_TAGS = (*_PERSON_OR_FIRM_TAGS, "nz")
 _PLACE_TAG = "ns"
 _CITY_TAGS = (_PLACE_TAG, "nr")
+# The time zone database lacks these provinces and cities, with which many firms' names begin.
+_PLACES_IN_CHINA_AND_TAIWAN = """
+    anhui beijing changsha changzhou chengdu chongqing dalian dongguan foshan fujian fuzhou guangdong guangxi
+    guangzhou hangzhou hebei hefei henan hubei huizhou hunan jiangsu jiangxi jinan kunshan liaoning nanjing
+    ningbo qingdao shaanxi shandong shenyang shenzhen sichuan suzhou tianjin wenzhou wuhan wuxi xiamen yiwu
+    yunnan zhejiang zhengzhou zhongshan zhuhai changhua chiayi hsinchu hualien kaohsiung keelung miaoli
+    pingtung taichung tainan taoyuan yilan yunlin
+"""
 _BRITISH = ((r"our(?=s?$)", "or"), (r"re(?=s?$)", "er"), (r"is(?=e|ation)", "iz"))
 
 
@@ -35,6 +43,11 @@ def is_ordinary(word: str) -> bool:
 def is_english_word(word: str) -> bool:
     spellings = (word, *(re.sub(british, american, word) for british, american in _BRITISH))
     return word in places() or not _english().isdisjoint(spellings)
+
+
+def is_rare_english_word(word: str) -> bool:
+    """Trades are among these, such as `petrochemical`, but so are some names."""
+    return word in _english(1)
 
 
 def chinese_words(folded: str) -> list[str]:
@@ -55,7 +68,7 @@ def is_common_in_chinese(word: str) -> bool:
 
 @cache
 def places() -> frozenset[str]:
-    """Countries and large cities in English, as the time zone database names them."""
+    """Countries and large cities in English."""
     tables: Mapping[str, int] = {"iso3166.tab": 1, "zone.tab": 2}
     names = (
         line.split("\t")[column].rpartition("/")[2].replace("_", " ")
@@ -63,15 +76,15 @@ def places() -> frozenset[str]:
         for line in (files("tzdata.zoneinfo") / table).read_text(encoding="utf-8").splitlines()
         if not line.startswith("#")
     )
-    return frozenset(fold(name.partition(" (")[0]) for name in names)
+    return frozenset(fold(name.partition(" (")[0]) for name in (*names, *_PLACES_IN_CHINA_AND_TAIWAN.split()))
 
 
 @cache
-def _english() -> frozenset[str]:
+def _english(least_count: int = _COMMON_IN_ENGLISH) -> frozenset[str]:
     from spellchecker import SpellChecker
 
     counts = SpellChecker().word_frequency.dictionary
-    return frozenset(word for word, count in counts.items() if count >= _COMMON_IN_ENGLISH)
+    return frozenset(word for word, count in counts.items() if count >= least_count)
 
 
 @cache

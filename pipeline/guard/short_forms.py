@@ -17,24 +17,31 @@ from pipeline.guard.ordinary_words import (
     is_common_in_chinese,
     is_english_word,
     is_ordinary,
+    is_rare_english_word,
     places,
 )
 from pipeline.guard.term_index import Haystack, Hit, TermIndex
-from pipeline.text import HAN
+from pipeline.text import HAN, HAN_RANGE
 
 _LEGAL_FORMS = frozenset(
     """ltd limited inc incorporated corp corporation co company llc llp lp plc pte pty pvt sdn bhd berhad tbk
-    gmbh ag kg se sa sas sarl srl spa sl bv nv ab as oy oyj aps kk jsc ltda""".split()  # noqa: SIM905
+    gmbh ag kg se sa sas sarl srl spa sl bv nv ab as oy oyj aps kk jsc ltda pllc cv""".split()  # noqa: SIM905
 )
 _LAST_WORDS = frozenset(
     form + dot for form in ("ltd", "limited", "inc", "llc", "gmbh", "bhd") for dot in ("", ".")
 )
 _ALSO_WORDS = frozenset({"spa", "as", "se", "ab", "sa", "ag"})
 """These end a legal name only in capitals or with dots: Harbour Spa is not Harbour S.p.A."""
-_JOINERS = frozenset({"and", "&", "private", "public"})
+_JOINERS = frozenset({"and", "&", "de", "private", "public"})
 """Parts of a longer legal form, as in & Co and Private Limited."""
 _GROUP_WORDS = _JOINERS | {"group", "holding", "holdings", "international"}
 _BRACKETED = re.compile(r"[(（][^()（）]*[)）]")
+_NOTE = re.compile(rf"{_BRACKETED.pattern}| [-–] .*")
+_BETWEEN_NAMES = re.compile(
+    rf" / |(?<=[{HAN_RANGE}]) ?[/，] ?|[/，] ?(?=[{HAN_RANGE}])|(?<=[{HAN_RANGE}]) (?=[A-Za-z])|"
+    rf"(?<=[A-Za-z.]) (?=[{HAN_RANGE}])"
+)
+_SURNAME_FIRST = re.compile(r"([^\W\d][\w'-]+), ([^\W\d][\w'-]+)")
 _WORD = re.compile(r"[^\W_]+")
 _LATIN_WORDS = re.compile(r"[A-Za-z0-9][A-Za-z0-9.&'-]*(?:[ ,]+[A-Za-z0-9.&'-]+)+")
 _LATIN_NAME = re.compile("[A-Za-z0-9]{3,}")
@@ -44,6 +51,7 @@ _CHINESE_LEGAL_FORM = re.compile(
 _CHINESE_STATUS = re.compile("(?:财团|社团)法人|株式会社|有限会社|[美日港英德法韩澳]商|英属.{2,6}?商")
 _CHINESE_DIVISION = re.compile("(?:[省市县区]|商(?![业贸务事行旅]))(?=..)")
 _CHINESE_CITY = re.compile("..[市县](?![场集民])..")
+_DEPARTMENT = tuple("部课处组科室厂")
 _NEIGHBOURS = 4
 
 Condition = Literal["anywhere", "capitalised", "in_capitals", "between_words", "never"]
@@ -53,6 +61,8 @@ class ShortForm(NamedTuple):
     text: str
     is_whole: bool
     """It is all of the firm's own name, so it may consist of several ordinary words."""
+    follows_a_place: bool = False
+    """It may be the firm's trade instead of its name, as in Taiwan Petrochemical."""
 
 
 def short_forms(name: str) -> list[str]:
@@ -81,17 +91,35 @@ class ShortForms:
         ]
 
 
-def _cut(name: str) -> Iterable[ShortForm]:
-    if name.isascii() or not HAN.search(name):
-        return _cut_latin(name)
-    # A cell often holds a firm's name in both languages.
-    if (latin := _LATIN_WORDS.search(name)) and (forms := list(_cut_latin(latin[0]))):
-        return [*forms, *_cut_chinese(name.replace(latin[0], "").strip(" /-,，"))]
-    return _cut_chinese(name)
+def _cut(cell: str) -> Iterator[ShortForm]:
+    for name in _names_in(cell):
+        if name.text != cell:
+            yield name
+        if name.text.isascii() or not HAN.search(name.text):
+            yield from _cut_latin(name.text)
+        elif (latin := _LATIN_WORDS.search(name.text)) and (forms := list(_cut_latin(latin[0]))):
+            # Its names in both languages, with nothing between them.
+            yield from (*forms, *_cut_chinese(name.text.replace(latin[0], "").strip(" /-,，")))
+        else:
+            yield from _cut_chinese(name.text)
+
+
+def _names_in(cell: str) -> Iterator[ShortForm]:
+    """A CRM's cell may add a note to the name, or a second name, or put the surname first."""
+    plain = " ".join(_NOTE.sub(" " if cell.isascii() else "", cell).split())
+    yield ShortForm(plain, True)
+    others = [] if cell.isascii() and "/" not in cell else _BETWEEN_NAMES.split(plain)
+    if len(others) > 1:
+        yield from (ShortForm(name, " " in name) for name in others if len(name) > 1)
+    if HAN.search(plain):
+        in_brackets = (note[1:-1].strip() for note in _BRACKETED.findall(cell))
+        yield from (ShortForm(name, False) for name in in_brackets if name.isascii() and len(name) > 4)
+    elif (person := _SURNAME_FIRST.fullmatch(plain)) and not _is_legal_form(person[2]):
+        yield ShortForm(f"{person[2]} {person[1]}", True)
 
 
 def _cut_latin(name: str) -> Iterator[ShortForm]:
-    words = (_BRACKETED.sub(" ", name) if ")" in name else name).replace(",", " ").split()
+    words = name.replace("，", " ").replace(",", " ").split()
     # A branch or a note may follow the legal form.
     del words[
         next((at + 1 for at, word in enumerate(words) if at and word.lower() in _LAST_WORDS), len(words)) :
@@ -101,7 +129,7 @@ def _cut_latin(name: str) -> Iterator[ShortForm]:
         _is_legal_form(words[-1]) or (len(words) < length and words[-1].lower() in _JOINERS)
     ):
         words.pop()
-    if len(words) == length:
+    if len(words) == length and not name.startswith(("PT ", "PT. ")):
         return
     if len(words) > 1 and words[0].lower() in ("the", "pt", "pt."):
         del words[0]
@@ -113,19 +141,20 @@ def _cut_latin(name: str) -> Iterator[ShortForm]:
         yield ShortForm(" ".join(words[:2]), False)
     if len(words) > 1 and len(words[0]) > 3:
         yield ShortForm(words[0], False)
+    if len(words) > 1 and words[0].lower() in places():
+        yield from (ShortForm(" ".join(words[1:end]), False, True) for end in (3, 2) if end <= len(words))
 
 
 @lru_cache(maxsize=1000)
 def _is_legal_form(word: str) -> bool:
     plain = word.lower().replace(".", "").replace("/", "")
     if plain in _ALSO_WORDS:
-        return word.isupper() or "." in word
+        return word[-1].isupper() or "." in word
     # Pte.Ltd. and Co.Ltd are often written without a space.
     return plain in _LEGAL_FORMS or word.lower().rstrip(".").endswith(".ltd")
 
 
 def _cut_chinese(name: str) -> Iterator[ShortForm]:
-    name = _BRACKETED.sub("", name).strip()
     if len(folded := fold(name)) != len(name):
         name = folded
     status, legal_form = _CHINESE_STATUS.match(folded), _CHINESE_LEGAL_FORM.search(folded)
@@ -165,14 +194,14 @@ def _condition(form: ShortForm) -> Condition:
     if HAN.search(folded):
         if is_ordinary(folded):
             return "never"
-        words = chinese_words(folded)
+        words = chinese_words(folded[:-1] if folded.endswith(_DEPARTMENT) else folded)
         if not form.is_whole and len(folded) > 2 and all(word[1:] and is_ordinary(word) for word in words):
             return "never"
         return "between_words"
     words = _WORD.findall(folded)
     if form.is_whole and form.text.isupper() and 1 < len(form.text) <= 3:
         return "in_capitals"
-    if folded in places():
+    if not words or folded in places() or (form.follows_a_place and is_rare_english_word(words[0])):
         return "never"
     if not all(map(is_ordinary, words)):
         return "anywhere" if len(folded) > 3 else "capitalised"

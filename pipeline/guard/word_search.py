@@ -25,7 +25,8 @@ class WordSearch:
     @classmethod
     def with_glossary(cls, words: str, terms: Terms) -> "WordSearch":
         """A listed name is sought by its aliases too, and a legal name by its short forms."""
-        names = [words, *(name for row in terms.rows_called(words) for name in row.names)]
+        rows = (*terms.rows_called(words), *terms.allowed_rows_called(words))
+        names = [words, *(name for row in rows for name in row.names)]
         names += [form for name in names for form in short_forms(name)]
         return cls(words, list({fold(name): name for name in names}.values())[1:])
 

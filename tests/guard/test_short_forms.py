@@ -4,6 +4,7 @@ from config.guard import GuardSettings
 from pipeline.guard.glossary import Glossary, Terms
 from pipeline.guard.glossary_rows import Row
 from pipeline.guard.scanner import Scanner
+from pipeline.guard.word_search import WordSearch
 
 
 def found(text: str, *rows: Row) -> list[tuple[str, str]]:
@@ -34,6 +35,19 @@ def found(text: str, *rows: Row) -> list[tuple[str, str]]:
         ("硯海紙業有限公司 Yanhai Paper Co., Ltd.", "ask Yanhai", "Yanhai"),
         ("Yanhai Paper Co., Ltd. / 硯海紙業有限公司", "問硯海", "硯海"),
         ("SAP SE", "our SAP contract", "SAP"),
+        ("Shenzhen Yanhai Paper Co., Ltd.", "ask Yanhai", "Yanhai"),
+        ("Norvane Paper Co.，Ltd.", "ask Norvane", "Norvane"),
+        ("Quillmere SpA", "ask Quillmere", "Quillmere"),
+        ("Delmarvo S.A. de C.V.", "ask Delmarvo", "Delmarvo"),
+        ("PT Sinarvo Abadi", "ask Sinarvo", "Sinarvo"),
+        ("Orlavik Corp - Taipei", "ask Orlavik", "Orlavik"),
+        ("Fenwright Mills (UK)", "ask Fenwright Mills", "Fenwright Mills"),
+        ("嶸曜精密(台中廠)", "問嶸曜精密", "嶸曜精密"),
+        ("陳麗華 Lily Chen", "問陳麗華", "陳麗華"),
+        ("陳麗華 Lily Chen", "ask Lily Chen", "Lily Chen"),
+        ("硯海紙業（Yanhai Paper）", "ask Yanhai Paper", "Yanhai Paper"),
+        ("蘇品岑，方以諾", "問蘇品岑", "蘇品岑"),
+        ("Kroll, Ingrid", "ask Ingrid Kroll", "Ingrid Kroll"),
     ],
 )
 def test_a_legal_name_protects_its_short_forms(listed: str, text: str, short: str) -> None:
@@ -50,6 +64,11 @@ def test_a_legal_name_protects_its_short_forms(listed: str, text: str, short: st
         ("Tech Supplies LLC", "Tech support is slow"),
         ("Taiwan Brackwell Co., Ltd.", "holidays in Taiwan"),
         ("SAP SE", "maple sap"),
+        ("Hsinchu Rongyao Precision Co., Ltd.", "trains to Hsinchu"),
+        ("Taiwan Petrochemical Corp.", "the petrochemical industry"),
+        ("硯海紙業 (VIP)", "a VIP lounge"),
+        ("Norvane 採購部", "採購部的流程"),
+        ("Norvane - Accounts Payable", "Accounts Payable"),
         ("Brackwell Day Spa", "Brackwell"),
         ("統一企業股份有限公司", "請統一格式，並寫一份統一企劃書"),
         ("陽光科技有限公司", "今天陽光很好，科技新聞有哪些"),
@@ -70,3 +89,14 @@ def test_a_longer_listed_name_outranks_a_short_form_and_nothing_is_allowed_by_on
     assert found("Whitlow", firm, Row("Whitlow", "allow", ())) == []
     assert found("Whitlow", firm, Row("Whitlow Tools Ltd", "allow", ())) == [("Whitlow", "A")]
     assert found("Norvane", Row("Orbit", "project", ("Norvane Labs Inc",))) == [("Norvane", "B")]
+
+
+def test_a_project_named_after_a_customer_does_not_lower_it() -> None:
+    rows = Row("Quillmere Foods Ltd", "customer", ()), Row("Quillmere renewal", "project", ())
+    assert found("Quillmere renewal is late", *rows) == [("Quillmere renewal", "A")]
+
+
+def test_an_allowed_name_is_sought_by_its_aliases_and_is_shown_as_no_short_form() -> None:
+    terms = Terms([Row("台積電", "allow", ("TSMC",)), Row("Brackwell", "allow", ())])
+    assert WordSearch.with_glossary("台積電", terms).find("Where is TSMC?") == (9, 13)
+    assert terms.short_forms_of("Brackwell Foods Ltd") == ["Brackwell Foods"]

@@ -109,9 +109,15 @@ async def test_a_crms_export_given_as_a_glossary_leads_to_its_columns(front, adm
             {"titles0": "0", "columns0": "0"},
             [("Norvane", "customer", ()), ("Orbit", "customer", ())],
         ),
+        ("Norvane\nOrbit\n", {"columns0": "0"}, [("Norvane", "customer", ()), ("Orbit", "customer", ())]),
+        (
+            "Customer,City,\nNorvane,Oslo\nOrbit,Rome,call back\nZenith,Bern\n",
+            {"columns0": "0"},
+            [(name, "customer", ()) for name in ("Norvane", "Orbit", "Zenith")],
+        ),
         ("term,kind,aliases\nOrbit,project,軌道\n", {}, [("Orbit", "project", ("軌道",))]),
     ],
-    ids=["no-titles", "own-format"],
+    ids=["no-titles", "no-titles-guessed", "a-remark", "own-format"],
 )
 async def test_other_tables_merge_too(front, admin, content, choice, rows):
     picking = await admin.post("/glossary", {"file": ("names.csv", content.encode())}, to="import")
@@ -178,3 +184,14 @@ async def test_a_missing_or_broken_glossary_file_is_shown_without_its_path(serve
     assert "No such file" in page and str(file.parent) not in page
     without = await (await serve(glossary=None)).signed_in()
     assert "No glossary is configured" in await without.read("/glossary")
+
+
+async def test_the_download_is_the_file_with_its_notes_and_bad_rows(front, admin):
+    content = "term,kind,owner\nNorvane,customer,Dana\nOrbit,custmer,\n"
+    front.sluice.settings.glossary.write_text(content)
+    assert (await admin.post("/glossary/download")).text == content
+
+
+async def test_an_import_names_the_columns_that_it_does_not_read(admin):
+    file = ("names.csv", b"term,kind,Also known as\nZenith Mills,customer,ZM\n")
+    assert "not protected: Also known as" in words(await admin.post("/glossary", {"file": file}, to="import"))

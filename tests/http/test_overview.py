@@ -86,3 +86,9 @@ async def test_totals_follow_the_companys_day_also_after_its_zone_changes(start)
     assert list(await store.totals.by_day("answered", date.min)) == [
         (str(noon.astimezone(ZoneInfo(zone)).date()), "C cloud")
     ]
+
+
+async def test_a_worker_without_prices_is_not_shown_as_free(serve):
+    front = await serve()
+    await front.query("Explain TCP")
+    assert "no prices are set for vendor" in await (await front.signed_in()).read()

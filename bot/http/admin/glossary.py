@@ -16,9 +16,8 @@ from bot.http.admin.sessions import Notice, RunEdit, WaitingEdit
 from pipeline.admin.glossary_editor import Action, can_undo
 from pipeline.guard.glossary import Unconfirmed
 from pipeline.guard.glossary_edits import Edit, Loss, add_row, change_row
-from pipeline.guard.glossary_file import COLUMNS, CsvFile
+from pipeline.guard.glossary_file import COLUMNS
 from pipeline.guard.glossary_rows import KINDS, GlossaryError, Row, describe, make_row, refusal
-from pipeline.guard.short_forms import short_forms
 from pipeline.guard.tables import MAX_BYTES
 from pipeline.store.ledger import POLICY, Filter, LedgerEntry
 
@@ -63,7 +62,7 @@ async def show(request: PageRequest, status: int = 200) -> Response:
         place=_place(request),
         typed=request.fields(*COLUMNS),
         row_id=_row_id,
-        short_forms=short_forms,
+        short_forms=glossary.terms.short_forms_of,
         changes=await request.sluice.store.ledger.scan(Filter(kind=POLICY), _latest_changes),
         explain=partial(explain, language=request.language),
         names=await request.names(),
@@ -109,8 +108,9 @@ async def undo(request: PageRequest) -> Response:
 async def download(request: PageRequest) -> Response:
     """So that an upload can start from the terms that were added since the last one."""
     await request.sluice.store.ledger.record_change("glossary_download", by=request.session.admin)
-    content = await asyncio.to_thread(CsvFile.holding, (await request.glossary()).terms.rows)
-    return Response(content, 200, {"Content-Disposition": 'attachment; filename="glossary.csv"'}, "text/csv")
+    name, content = await asyncio.to_thread((await request.glossary()).download)
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, 200, headers, "application/octet-stream")
 
 
 async def apply(

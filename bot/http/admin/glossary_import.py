@@ -10,9 +10,15 @@ from bot.http.admin.page import PageError, PageRequest, Paging
 from bot.http.admin.sessions import Upload
 from pipeline.guard.glossary_edits import merge_rows, replace_file
 from pipeline.guard.glossary_file import Sheet, format_of, is_header
-from pipeline.guard.glossary_import import Names, Selection, everyday_words, likely_header, read_names
+from pipeline.guard.glossary_import import (
+    Names,
+    Selection,
+    everyday_words,
+    has_a_word_for_a_title,
+    likely_header,
+    read_names,
+)
 from pipeline.guard.glossary_rows import KINDS, GlossaryError, describe, refusal
-from pipeline.guard.short_forms import short_forms
 from pipeline.guard.tables import ROWS_ABOVE_HEADER, Table, is_workbook, read_tables
 
 _PAGE_SIZE = 50
@@ -43,7 +49,8 @@ async def upload(request: PageRequest) -> Response:
 
 async def show(request: PageRequest) -> Response:
     held, selections, names = await _read(request)
-    change = await asyncio.to_thread(merge_rows(names.rows), (await request.glossary()).terms.rows)
+    terms = (await request.glossary()).terms
+    change = await asyncio.to_thread(merge_rows(names.rows), terms.rows)
     choices = [(name, value) for name, value in request.http.query_params.multi_items() if name != "page"]
     return await request.render(
         "import",
@@ -57,7 +64,8 @@ async def show(request: PageRequest) -> Response:
         problems=describe(names.problems, request.language),
         everyday=await asyncio.to_thread(everyday_words, names.rows),
         counts=change.merge_counts(len(names.rows)),
-        short_forms=short_forms,
+        short_forms=terms.short_forms_of,
+        unread=names.unread_titles,
         choices=choices,
     )
 
@@ -65,7 +73,7 @@ async def show(request: PageRequest) -> Response:
 @glossary.showing_refusals
 async def merge(request: PageRequest) -> Response:
     _, _, names = await _read(request)
-    response = await glossary.apply(request, "import", merge_rows(names.rows))
+    response = await glossary.apply(request, "import", merge_rows(names.rows), unread=names.unread_titles)
     request.session.upload = None
     return response
 
@@ -93,11 +101,14 @@ def _own_rows(held: Upload) -> Names:
     for table in held.tables:
         if not table.name.startswith("#") and (sheet := Sheet.with_header(table)):
             names.rows += sheet.read(names.problems).values()
+            names.unread_titles += sheet.unread_titles()
     return names
 
 
 def _selection(request: PageRequest, number: int, table: Table) -> Selection:
     guess = likely_header(table)
+    if guess is not None and not has_a_word_for_a_title(table.line(guess)):
+        guess = None
     row = min(request.number(f"titles{number}", 0 if guess is None else guess + 1), len(table.top()))
     header = row - 1 if row else None
     ticked = set(request.values(f"columns{number}"))

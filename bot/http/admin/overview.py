@@ -56,6 +56,11 @@ async def show(request: PageRequest) -> Response:
         by_level=by_level,
         sent=Counter({level: total.number for level, total in totals["sent"].items()}),
         people=_dearest_first(totals["user"]),
+        unpriced=[
+            name
+            for name, pool in request.sluice.pools.items()
+            if pool.profile.unpriced and name in totals["worker"]
+        ],
         worker_costs=_dearest_first(totals["worker"]),
         why_local=_grouped(totals["local"], "local"),
         ask_would_help=_grouped(totals["ask_would_help"], "local"),
