@@ -50,8 +50,8 @@ class Explanations:
             "\n".join([say(language, "why.sent_to", worker=call.worker), *map(_message, call.payload or ())])
             for call in reversed(calls)
         ]
-        payloads = self.relay.redact(
-            "\n\n".join(sent) or say(language, "why.nothing_left"), conversation.vault
+        payloads = self.relay.redact_sent(
+            "\n\n".join(sent) or say(language, "why.nothing_left"), conversation.vault, language
         )
         return Relayed(f"{summary}\n\n{payloads}")
 

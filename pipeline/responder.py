@@ -81,8 +81,8 @@ class Responder:
         try:
             async with self.gateway.turn_for(request):
                 return await self.intake.judge(asked, trace, emit)
-        except Refusal:
-            await self.repeats.release(asked)
+        except (Refusal, asyncio.CancelledError):
+            await asyncio.shield(self.repeats.release(asked))
             raise
 
     async def _refuse(self, request: Request, trace: Trace, job: Job | None, failure: Exception) -> Answer:

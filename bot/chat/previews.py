@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.chat.messages import Incoming
 from bot.chat.users import Users
 from pipeline.intake.repeats import OFFER_MINUTES
+from pipeline.policy.continued_turn import may_name_words_to_hide
 from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, are_only_phrases, preview_of, words_to_hide
 from pipeline.store.store import Store
 
@@ -43,8 +44,12 @@ async def redirect_to_group(incoming: Incoming, store: Store, users: Users) -> I
     if is_words and not is_reply:
         # Words to hide that were typed without replying must not be asked as a question.
         text = group.vault.restore(preview_of(turn.offer))
-        is_open = not turn.replaced_by and time.time() - turn.offer.made_at <= OFFER_MINUTES * 60
-        if not (is_open and are_only_phrases(*words_to_hide(incoming.text, text, one_by_one=False))):
+        is_open = not turn.replaced_by and time.time() - turn.offer.shown_at <= OFFER_MINUTES * 60
+        private = await store.conversations.latest(incoming.chat, incoming.thread, incoming.user)
+        if not is_open or (private and private[1].at > turn.at):
+            return incoming
+        are_phrases = are_only_phrases(*words_to_hide(incoming.text, text, one_by_one=False))
+        if not (are_phrases or may_name_words_to_hide(incoming.text, turn)):
             return incoming
     moved = replace(incoming, chat=group.chat, thread=group.thread, private_chat=False)
     return replace(moved, sent_in=incoming.chat, preview=trace)

@@ -1,5 +1,6 @@
 """The hand-over: a private message goes to a cloud with its names and amounts masked."""
 
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -92,15 +93,19 @@ class HandOvers:
     async def _mask_follow_up(self, job: Job) -> None:
         """After a hand-over, even a harmless "make it 15%" is masked as the hand-over was."""
         sent_with = {turn.trace: turn for turn in history_turns(job)}
-        handed_over = [turn.masked for turn in sent_with.values() if turn.masked and turn.masked.handed_over]
-        if not handed_over or not (leaned_on := sent_with.get(job.turn.leans_on or "")):
+        leaned_on = sent_with.get(job.turn.leans_on or "")
+        # It may reach past a harmless question to the asker's own hand-over.
+        candidates = [turn for turn in sent_with.values() if turn is leaned_on or turn.user == job.turn.user]
+        handed_over = [turn.masked for turn in candidates if turn.masked and turn.masked.handed_over]
+        if not (leaned_on and handed_over):
             await self._keep_figures_hidden(job)
             return
         if leaned_on.masked and leaned_on.masked.handed_over:
-            amounts = leaned_on.masked.hides_amounts
+            amounts, continues_it = leaned_on.masked.hides_amounts, True
         else:
-            # It may reach past a harmless question to the hand-over. A sum in view is continued in view.
-            amounts = handed_over[-1].hides_amounts and not find_amounts(leaned_on.typed.content)
+            # A sum that the cloud saw in view is continued in view.
+            seen = leaned_on.masked.question if leaned_on.masked else leaned_on.question
+            amounts = continues_it = handed_over[-1].hides_amounts and not find_amounts(seen.content)
         try:
             [masked] = await mask_messages(
                 self._guard, job.vault, [job.turn.typed], job.previous, amounts=amounts
@@ -111,7 +116,7 @@ class HandOvers:
         if not amounts:
             masked = await hide_known_figures(job.vault, masked, _amounts_hidden_in_history(job))
         job.trace.hand_over = "follow_up"
-        job.turn.masked = MaskedTurn(masked, hides_amounts=amounts)
+        job.turn.masked = MaskedTurn(masked, hides_amounts=amounts, handed_over=continues_it)
         job.trace.findings = count_placeholders([masked])
         await self._context.apply(job, job.facts)
 
@@ -139,7 +144,7 @@ def _covers(offer: Offer, job: Job) -> bool:
 
 def offer_preview(job: Job, offer: Offer) -> Draft:
     """Stores the offer with the turn, and asks for approval."""
-    job.turn.offer = offer
+    job.turn.offer = replace(offer, shown_at=time.time())
     preview = preview_of(offer)
     kinds: list[ButtonKind] = ["send"] if offer.general else ["send", "keep"]
     if offer.question.hides_amounts and Kind.AMOUNT in count_placeholders([Message("user", preview)]):

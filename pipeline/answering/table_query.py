@@ -148,7 +148,7 @@ class TableQueries:
         own = summarise(each.verdict for each in await judge_message(self.guard, prompt, job.previous))
         # The titles come from a private file, so they are in doubt however harmless they read.
         facts = Facts(job.facts.switch, own.level, own.doubt or "unsure", own.reasons)
-        facts = replace(facts, can_ask=job.facts.can_ask, was_held_back=job.facts.was_held_back)
+        facts = replace(facts, can_ask=job.facts.can_ask, was_held_back=_needs_a_press(job, subject))
         if repeat and repeat.offer:
             offer, facts = repeat.offer, replace(facts, approved=True)
         else:
@@ -274,6 +274,16 @@ def _may_hand_over(job: Job, subject: _Subject) -> bool:
         and not any(
             turn.own_local_only or turn.chose_local or turn.user != job.request.user for turn in turns
         )
+    )
+
+
+def _needs_a_press(job: Job, subject: _Subject) -> bool:
+    """At `mask` too: it repeats words that were held back, or its titles may be a first row of data."""
+    continued = subject.earlier if job.turn.leans_on else []
+    return (
+        job.facts.was_held_back
+        or any(turn.sensitive and not (turn.masked or turn.local_only) for turn in continued)
+        or any(all(column.kind == "text" for column in table.columns) for table in subject.tables)
     )
 
 

@@ -149,6 +149,12 @@ def _is_same_word(first: str, second: str) -> bool:
     return (longer.startswith(stem) and len(longer) <= 2 * len(stem)) or longer == f"{shorter[:-1]}ies"
 
 
+def spelled_number(text: str) -> float | None:
+    """The value of a text that holds one number, such as "$1.2 million" or 五萬元."""
+    runs = _NUMERALS.findall(fold(text))
+    return _value(_NUMERAL.findall(runs[0]), decimal_comma=False) if len(runs) == 1 else None
+
+
 def _numbers(text: str) -> Iterator[float]:
     yield from map(float, re.findall(r"\d+", text))
     yield from (n for n, word in enumerate(_ORDINALS, 1) if word in text)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from pipeline.answering.table_question import spelled_number
+from pipeline.files.reader import QueryFailed
 from pipeline.files.values import read_number
 from pipeline.guard import placeholders
 from pipeline.guard.normalise import fold
@@ -14,6 +16,7 @@ from pipeline.messages import Column, Table
 from pipeline.text import HAN, HAN_RANGE
 
 _TYPES = {"text": "TEXT", "number": "REAL", "percent": "FRACTION", "date": "DATE"}
+_SHARE = re.compile(r"[折成趴點点%％]|per ?cent|points?|bps|cents|pence", re.IGNORECASE)
 _FENCED = re.compile(r"```[a-zA-Z]*\n(.*?)(?:```|$)", re.DOTALL)
 _START = re.compile(
     r"(?:^|(?<=[:`]))[ \t]*(?:SELECT\b|WITH\s+(?:RECURSIVE\s+)?\S+\s*(?:\(.*\)\s*)?AS\s*\()",
@@ -113,9 +116,14 @@ def runnable(sql: str, vault: Vault, tables: Sequence[Table]) -> str:
 
 
 def _number(placeholder: str, value: str) -> str | None:
-    if not re.fullmatch(r"\[AMOUNT_\d+\]", placeholder) or not (readings := read_number(value.strip())):
+    """Raises QueryFailed for an amount with no one value: as a string, it would compare without an error."""
+    if not re.fullmatch(r"\[AMOUNT_\d+\]", placeholder):
         return None
-    return f"({readings.second if readings.first is None else readings.first})"
+    if readings := read_number(value.strip()):
+        return f"({readings.second if readings.first is None else readings.first})"
+    if _SHARE.search(value) or (number := spelled_number(value)) is None:
+        raise QueryFailed("an amount is not a plain number")
+    return f"({number})"
 
 
 def literal(value: str) -> str:

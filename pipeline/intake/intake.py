@@ -202,10 +202,10 @@ class Intake:
         own = [turn for turn in conversation.turns if turn.user == asked.request.user]
         if not (last := next(reversed(own or conversation.turns), None)):
             return None
-        if own and all(isinstance(part, Text) for part in typed.parts):
-            turn = continued_turn(typed.content, own, leans=verdict.leans)
-            return turn.trace if turn else None
-        return last.trace if await leans_on(self._guard, typed, last.typed) else None
+        is_only_text = own and all(isinstance(part, Text) for part in typed.parts)
+        leans = verdict.leans if is_only_text else await leans_on(self._guard, typed, last.typed)
+        turn = continued_turn(own_words(typed), own or [last], leans=leans)
+        return turn.trace if turn else None
 
     async def _latest_form(self, trace: str, conversation: Conversation) -> str | None:
         """A turn that was since asked again is gone from the history. In doubt, it is the last one."""

@@ -13,8 +13,6 @@ from pipeline.store.policy import Policy, allows
 from pipeline.store.turns import Turn
 
 OFFER_MINUTES = 30
-# A turn that was asked again is passed over, so a few more are read.
-_RECENT_TURNS = PREVIOUS_MESSAGES + 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,9 +36,7 @@ class Repeats:
         repeat = await self._pressed(request, request.press) if request.press else None
         if repeat:
             request = replace(request, thread=repeat.conversation.thread)
-        recent = await self._conversations.recent(request.chat, request.thread, request.user, _RECENT_TURNS)
-        # After a crash the request finds its own turn, and the one that it had already replaced.
-        recent = [t for t in recent if t.trace != request.trace and t.replaced_by in (None, request.trace)]
+        recent = await self._recent(request)
         if not (repeat := repeat or await self._implied(request, recent)):
             return ResolvedRequest(request, recent)
         if repeat.action in ("send", "figures", "hide") and not await self._is_on_offer(request, repeat):
@@ -53,11 +49,22 @@ class Repeats:
         return ResolvedRequest(request, [turn for turn in recent if turn.at < repeat.turn.at], repeat)
 
     async def release(self, asked: ResolvedRequest) -> None:
-        """After an edit that could not be read, the message that it was to replace still stands."""
-        if asked.repeat and asked.repeat.action == "edit":
+        """After an edit or a press that was refused or stopped, the turn that it was to replace stands."""
+        if asked.repeat and asked.repeat.action != "general":
             await self._conversations.amend(
                 asked.repeat.turn.trace, lambda turn: setattr(turn, "replaced_by", None)
             )
+
+    async def _recent(self, request: Request) -> list[Turn]:
+        """The asker's last turns, oldest first, less those that were asked again."""
+        recent: list[Turn] = []
+        async for turn in self._conversations.newest_first(request.chat, request.thread, request.user):
+            # After a crash the request finds its own turn, and the one that it had already replaced.
+            if turn.trace != request.trace and turn.replaced_by in (None, request.trace):
+                recent.insert(0, turn)
+            if len(recent) > PREVIOUS_MESSAGES:
+                break
+        return recent
 
     async def _pressed(self, request: Request, press: Button) -> Repeat:
         conversation, turn = await self._own_turn(request, press.ref)
@@ -121,7 +128,7 @@ class Repeats:
 
     async def _is_on_offer(self, request: Request, repeat: Repeat) -> bool:
         """An offer ends with time, with its conversation, and for good once the switch has closed."""
-        if (offer := repeat.turn.offer) is None or request.received_at - offer.made_at > OFFER_MINUTES * 60:
+        if (offer := repeat.turn.offer) is None or request.received_at - offer.shown_at > OFFER_MINUTES * 60:
             return False
         policy = await self._policy.of(request.chat)
         return (

@@ -10,13 +10,14 @@ from pipeline.guard.guard import Guard
 from pipeline.guard.scanner import Scanner
 from pipeline.guard.spans import apply_edits, merge
 from pipeline.guard.verdict import Finding, Level, Reason
+from pipeline.messages import ReadFile
 from pipeline.policy.context import earlier_turns, turns_to_build_on
 from pipeline.policy.continued_turn import continued_turn
 from pipeline.policy.decision import Decision, Facts, MaskedVerdict, decide
 from pipeline.policy.hand_over import LONGEST_WORDS_TO_HIDE, are_only_phrases, preview_of, words_to_hide
 from pipeline.policy.judging import own_words, previous_text, with_findings
 from pipeline.store.conversations import Conversation, Conversations
-from pipeline.store.policy import ChatPolicy, ClosedReason
+from pipeline.store.policy import ChatPolicy, ClosedReason, allows
 from pipeline.text import off_loop_if_long
 
 _LONGEST_JUDGED = 6_000
@@ -78,7 +79,10 @@ class Forecaster:
         if decide(facts).zone == "mask" and Reason.BUSINESS in facts.reasons:
             yield Forecast(marks, judged="all")
             masked = await self.background.run(lambda: _judge_masked(guard, draft.text, marks), heavy=True)
-        yield _forecast(marks, decide(replace(facts, masked=masked)), draft.policy)
+        forecast = _forecast(marks, decide(replace(facts, masked=masked)), draft.policy)
+        if forecast.destination == "local" and not first.destination and _may_query(draft, conversation):
+            forecast = Forecast(marks, judged="all")
+        yield forecast
 
     async def _by_rules(self, draft: UnsentMessage) -> tuple[Conversation, Forecast]:
         """Also the conversation, with only the turns that the draft would follow."""
@@ -98,6 +102,14 @@ class Forecaster:
 
 def _closure(draft: UnsentMessage, conversation: Conversation) -> ClosedReason | Literal["context"] | None:
     return draft.policy.closed_to(Level.C) or ("context" if conversation.stays_local else None)
+
+
+def _may_query(draft: UnsentMessage, conversation: Conversation) -> bool:
+    """A question about an earlier table may be handed over with its titles, so nothing is promised."""
+    parts = (part for turn in conversation.turns for part in turn.typed.parts)
+    return allows(draft.policy.switch, "ask") and any(
+        isinstance(each, ReadFile) and each.tables for each in parts
+    )
 
 
 async def _names_words_to_hide(draft: UnsentMessage, conversation: Conversation) -> bool:

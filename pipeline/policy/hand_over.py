@@ -27,6 +27,7 @@ from pipeline.store.turns import Offer
 from pipeline.text import off_loop_if_long
 
 _NUMBER = re.compile(r"\d+(?:[,.]\d+)*(?: ?[%％])?")
+_NO_CENTS = re.compile(r"\.00?(?!\d)")
 # A shorter bare number is more often a day or a count than the same amount again.
 _DISTINCT_FROM_LENGTH = 3
 LONGEST_WORDS_TO_HIDE = 500
@@ -209,4 +210,4 @@ def _figures_in(amount: str) -> set[str]:
 
 
 def _figure(number: re.Match[str]) -> str:
-    return number[0].replace(",", "").replace(" ", "").replace("％", "%")
+    return _NO_CENTS.sub("", number[0]).replace(",", "").replace(" ", "").replace("％", "%")

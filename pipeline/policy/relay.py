@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from config.texts import Language, say
 from pipeline.events import Relayed
 from pipeline.guard import placeholders
 from pipeline.guard.glossary_rows import Row
@@ -62,6 +63,12 @@ class RelayGate:
     def redact(self, text: str, vault: Vault) -> Relayed:
         """Hides the same as `relay`, and leaves every placeholder as it stands."""
         return Relayed(apply_edits(text, (each.edit for each in self._hidden(text, vault, from_cloud=False))))
+
+    def redact_sent(self, sent: str, vault: Vault, language: Language) -> Relayed:
+        """Hides the same in a text that has left, under a mark that nobody takes for a placeholder."""
+        mark = say(language, "why.left_as_written")
+        hidden = self._hidden(sent, vault, from_cloud=False)
+        return Relayed(apply_edits(sent, ((*each.edit[:2], mark) for each in hidden)))
 
     def fillable(self, relayed: str, vault: Vault) -> dict[str, str]:
         """The identifiers that may be put back into a reply on its asker's own screen. Never a credential."""

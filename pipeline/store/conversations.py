@@ -3,14 +3,16 @@
 import sqlite3
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
+from itertools import count
 
 from pipeline.guard.vault import Vault
 from pipeline.store.database import Database
 from pipeline.store.turns import Turn, dump_turn, load_turn
 
 _REMEMBERED_TURNS = 50
+_TURNS_AT_ONCE = 6
 WEB_THREAD = "web:"
 """Begins the name of each thread of the web chat. People pick those from a list, so silence ends none."""
 
@@ -64,16 +66,21 @@ class Conversations:
     async def latest(self, chat: str, thread: str, user: str) -> tuple[Conversation, Turn] | None:
         return await self._one("chat = ? AND thread = ? AND user = ?", chat, thread, user)
 
-    async def recent(self, chat: str, thread: str, user: str, count: int) -> list[Turn]:
-        """The user's last turns, oldest first, whichever conversation they were in."""
+    async def newest_first(self, chat: str, thread: str, user: str) -> AsyncIterator[Turn]:
+        """The user's turns, whichever conversation they were in. They are read a few at a time."""
         await self._database.catch_up()
-        rows = await self._database.rows(
-            "SELECT body FROM turns WHERE rowid IN (SELECT turns.rowid FROM conversations JOIN turns "
-            "ON conversation = id WHERE chat = ? AND thread = ? AND user = ? ORDER BY at DESC LIMIT ?) "
-            "ORDER BY at",
-            (chat, thread, user, count),
-        )
-        return [turn for row in rows if (turn := self._turn(row["body"]))]
+        for skipped in count(0, _TURNS_AT_ONCE):
+            rows = await self._database.rows(
+                "SELECT body FROM turns WHERE rowid IN (SELECT turns.rowid FROM conversations JOIN turns "
+                "ON conversation = id WHERE chat = ? AND thread = ? AND user = ? ORDER BY at DESC "
+                "LIMIT ? OFFSET ?) ORDER BY at DESC",
+                (chat, thread, user, _TURNS_AT_ONCE, skipped),
+            )
+            for row in rows:
+                if turn := self._turn(row["body"]):
+                    yield turn
+            if len(rows) < _TURNS_AT_ONCE:
+                return
 
     async def save(self, conversation: Conversation, turn: Turn) -> None:
         """Saving a turn again, as after a crash, replaces it."""

@@ -28,11 +28,14 @@ class Offer:
     earlier: dict[str, MaskedTurn]
     """The private turns that would go with it, by trace."""
     made_at: float
+    """When its message was typed. A switch that has closed since then voids it."""
     warning: str | None = None
     general: bool = False
     """The question is a general one that the local model wrote."""
     table_query: bool = False
     """It is a question and the column titles of a table, for which a cloud would write a query."""
+    shown_at: float = field(default_factory=time.time)
+    """It expires by this time, since a message may have waited out a restart."""
 
 
 @dataclass(repr=False)

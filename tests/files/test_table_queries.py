@@ -255,3 +255,31 @@ def test_a_model_is_shown_only_the_values_that_a_question_may_mean(question, lis
     columns = [Column("Region", "text", ["East", "West"]), Column("Status", "text", ["paid", "open"])]
     described = describe([Table("data", columns, 2, 0)], question)
     assert [value for value in ("East", "paid") if value in described] == listed
+
+
+LARGE = {"orders.csv": b"Customer,Amount\nAcme Pumps,60000\nLarch,2000000\nBirch,900\n"}
+
+
+@pytest.mark.parametrize(
+    ("amount", "count"), [("$1.2 million", 1), ("五萬元", 2), ("ten thousand dollars", 2)]
+)
+async def test_a_hidden_amount_in_words_is_compared_as_a_number(chat, cloud, amount, count):
+    await chat.switch("mask")
+    cloud.reply = 'SELECT COUNT(*) FROM data WHERE "Amount" > [AMOUNT_1]'
+    assert f"\n{count}\n" in (await chat.send(f"how many orders are above {amount} ?", LARGE)).text
+
+
+async def test_at_mask_titles_that_may_be_a_row_need_a_press(chat, cloud):
+    await chat.switch("mask")
+    rows = {"cases.csv": b"Larch,Taichung,sued us\nAcme Pumps,Tainan,left\nBirch,Keelung,stayed\n"}
+    assert (await chat.send("how many rows?", rows)).preview
+    assert not cloud.requests
+
+
+async def test_at_mask_a_caption_that_awaits_approval_does_not_leave_with_a_query(chat, local, cloud):
+    await chat.switch("mask")
+    local.queue = ["NONE"]
+    people = {"people.csv": b"Name,Age,Note\nLarch,41,diabetes\nBirch,52,none\n"}
+    assert (await chat.send("Draft a note on the Taichung recall", people)).preview
+    assert (await chat.send("what is the total of that?")).preview
+    assert not cloud.requests

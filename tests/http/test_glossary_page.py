@@ -111,7 +111,7 @@ async def test_a_crms_export_given_as_a_glossary_leads_to_its_columns(front, adm
         ),
         ("Norvane\nOrbit\n", {"columns0": "0"}, [("Norvane", "customer", ()), ("Orbit", "customer", ())]),
         (
-            "Customer,City,\nNorvane,Oslo\nOrbit,Rome,call back\nZenith,Bern\n",
+            "Customer,City,\nNorvane,Oslo,\nOrbit,Rome,call back\nZenith,Bern,\n",
             {"columns0": "0"},
             [(name, "customer", ()) for name in ("Norvane", "Orbit", "Zenith")],
         ),

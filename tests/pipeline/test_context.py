@@ -1,5 +1,6 @@
 """Promise 4: a request is as sensitive as its context."""
 
+import asyncio
 import time
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from pipeline.guard.glossary_edits import add_row
 from pipeline.guard.glossary_rows import Row
 from pipeline.messages import Message
-from pipeline.request import Quote
+from pipeline.request import Attachment, Button, Quote
 from tests.pipeline.chat import last_message
 
 
@@ -288,3 +289,44 @@ async def test_a_callers_own_history_is_judged_and_not_remembered(chat, cloud):
         "what now",
     ]
     assert await chat.sluice.store.database.rows("SELECT * FROM turns") == []
+
+
+async def test_an_edit_keeps_its_context_after_many_retries(chat, cloud):
+    await chat.ask("layoffs are coming")
+    answer = await chat.ask("make it shorter")
+    for _ in range(8):
+        answer = await chat.ask(press=Button("retry", answer.trace.id))
+    edited = await chat.ask("make it say the paint shop goes first", replaces=answer.trace.id)
+    assert (edited.trace.local_because, cloud.requests) == ("context", [])
+
+
+async def test_a_message_with_a_file_can_reach_back(chat, cloud):
+    await chat.ask("write a memo announcing layoffs")
+    await chat.ask("explain TCP")
+    file = Attachment("list.txt", b"Night shift, paint shop")
+    assert (await chat.ask("back to that memo: add this", attachments=(file,))).trace.zone == "local"
+    assert "paint shop" not in cloud.seen
+
+
+async def test_an_edit_that_is_stopped_leaves_its_turn_standing(chat, cloud, judge, monkeypatch):
+    first, reading = await chat.ask("explain TCP"), asyncio.Event()
+
+    async def hang(*_, **__):
+        reading.set()
+        await asyncio.Future()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(judge, "judge", hang)
+        edit = asyncio.create_task(chat.ask("explain UDP", replaces=first.trace.id))
+        await reading.wait()
+        edit.cancel()
+        await asyncio.gather(edit, return_exceptions=True)
+    await chat.ask("shorter")
+    assert sent(cloud)[0] == "explain TCP"
+
+
+async def test_why_does_not_show_a_value_that_left_as_if_it_was_masked(chat):
+    first = await chat.ask("why is Xk9mq2Zr7 refused")
+    await chat.ask("password: Xk9mq2Zr7")
+    why = await chat.sluice.explain.why(chat.id, "", chat.user, "en", first.trace.id)
+    assert "why is ⟨left as written; hidden here⟩ refused" in why

@@ -395,6 +395,7 @@ async def test_a_sum_in_view_is_continued_in_view(chat, cloud):
     [
         ("Offer Acme Pumps $85 a unit, $12M in all", "is $85 high for a $12M order of 12", ["$85", "12M"]),
         ("宏達幫浦報價85萬，訂金三十萬，請擬信", "85萬的訂單收三十萬元訂金合理嗎", ["85", "三十"]),
+        ("Acme Pumps owes $4,200.00", "is $4,200 a lot for 12 pumps", ["4,200"]),
     ],
 )
 async def test_a_short_figure_stays_hidden(chat, cloud, private, later, sent):
@@ -439,7 +440,13 @@ async def test_a_name_that_has_become_level_a_does_not_block_the_history(chat, c
 
 @pytest.mark.parametrize(
     ("private", "words"),
-    [(COMPLAINT, "hide Taichung"), (COMPLAINT, "Taichung, Tainan"), ("宏達幫浦的台中案要退款", "台中也要遮")],
+    [
+        (COMPLAINT, "hide Taichung"),
+        (COMPLAINT, "Taichung, Tainan"),
+        (f"{COMPLAINT} Order 4471.", "hide 4471"),
+        (COMPLAINT, "please also hide Taichung and the kind of work"),
+        ("宏達幫浦的台中案要退款", "台中也要遮"),
+    ],
 )
 async def test_words_to_hide_never_leave_as_a_question(chat, cloud, private, words):
     await chat.ask(private)
@@ -452,3 +459,28 @@ async def test_words_are_hidden_in_a_preview_that_must_be_made_again(chat):
     await chat.press(first, "keep")
     again = await chat.ask("Taichung", quote=Quote(second.preview, second.trace.id))
     assert "[TERM_1] job" in again.preview
+
+
+@pytest.mark.parametrize(
+    "between",
+    [["is $4,200 a lot for 12 pumps"], ["what is 15% of $80", "make it 20%", "what does HS code stand for"]],
+)
+async def test_a_new_figure_is_hidden_unless_it_continues_one_in_view(chat, cloud, between):
+    await approve(chat, COMPLAINT)
+    for text in (*between, "make it $3,900 instead"):
+        await chat.ask(text)
+    assert last_message(cloud.requests[-1]) == "make it [AMOUNT_2] instead"
+
+
+async def test_another_members_figures_stay_in_view(chat, cloud):
+    await approve(chat, COMPLAINT)
+    for text in ("how is interest computed", "do that for $5,000"):
+        await chat.ask(text, user="2")
+    assert last_message(cloud.requests[-1]) == "do that for $5,000"
+
+
+async def test_an_offer_counts_its_time_from_the_preview(chat):
+    await chat.sluice.store.policy.set_switch("200", "ask", by="admin", at=time.time() - 7200)
+    late = Chat(chat.sluice, "200")
+    offer = await late.ask(COMPLAINT, received_at=time.time() - 35 * 60)
+    assert (await late.press(offer, "send")).trace.zone == "cloud"

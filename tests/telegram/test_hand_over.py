@@ -223,3 +223,10 @@ async def test_words_to_hide_are_taken_at_the_second_try(bot, local, cloud, chat
     second = await say(bot, "Marlowe, Taichung", **({"reply_to_message": refusal} if by_reply else {}))
     assert (local.requests, cloud.requests) == ([], [])
     assert previewed(second) == MASKED.replace("Taichung", "[TERM_1]")
+
+
+@pytest.mark.parametrize("words", ["hide Taichung", "Taichung, Tainan"])
+async def test_words_for_a_groups_preview_never_leave_as_a_question(bot, cloud, words):
+    await say(bot, f"/ask {COMPLAINT}", chat=GROUP)
+    assert "in the preview" in (await say(bot, words))["text"]
+    assert not cloud.requests

@@ -41,7 +41,7 @@ async def test_a_draft_is_read_in_its_conversation(anna):
     preview = await anna.ask(COMPLAINT)
     assert (await anna.check("Taichung"))["destination"] == "hide"
     assert (await anna.check(COMPLAINT.partition(". ")[0]))["destination"] == "ask"
-    assert (await anna.check("/team Taichung"))["destination"] == "cloud"
+    assert (await anna.check("/team Taichung"))["destination"] == "ask"
     assert (await anna.check("shorter"))["destination"] == "ask"
     assert (await anna.check("shorter", edits=True))["destination"] == "cloud"
     await anna.press(preview, "Send to the cloud")
@@ -158,3 +158,11 @@ async def test_the_judge_gives_way_to_a_model_on_this_machine_and_not_to_a_cloud
         assert readings == []
         await anna.post("stop", trace=trace)
         assert [each["judged"] async for each in events] == ["all"]
+
+
+async def test_a_question_about_a_table_is_not_promised_to_stay(site, anna, cloud):
+    await site.switch(ANNA, "mask")
+    cloud.reply = 'SELECT SUM("Amount") FROM data'
+    table = await anna.upload("orders.csv", b"Customer,Amount\nAcme Pumps,600\nLarch,200\n")
+    assert "800" in (await anna.ask("What is the total amount?", files=[table]))["text"]
+    assert (await anna.check("Now split that by customer"))["destination"] is None

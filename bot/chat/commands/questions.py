@@ -184,8 +184,9 @@ async def _note_preview(context: Context, request: Request) -> None:
     if not incoming.private_chat:
         await context.users.set_preference(incoming.user, LAST_GROUP_PREVIEW, request.trace)
     if incoming.kind == "message" and not request.replaces and request.mode == "auto":
-        recent = await context.store.conversations.recent(request.chat, request.thread, request.user, 2)
-        if any(turn.replaced_by == request.trace for turn in recent):
+        turns = context.store.conversations.newest_first(request.chat, request.thread, request.user)
+        last_two = [await anext(turns, None) for _ in range(2)]
+        if any(turn and turn.replaced_by == request.trace for turn in last_two):
             # The message named words to hide, so this preview takes the place of another.
             context.spent_message = incoming.quoted.message if incoming.quoted else None
             await _forbid_edit(context)

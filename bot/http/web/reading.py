@@ -1,6 +1,7 @@
 """The endpoints that show a person their own conversations."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -92,14 +93,15 @@ async def show_what_left(request: WebRequest) -> Response:
     sluice = request.front.sluice
     entries = await request.store.ledger.search(Filter(kind=CLOUD_CALL, trace=trace), _SHOWN_CALLS)
 
+    shown = partial(sluice.relay.redact_sent, vault=vault, language=request.language)
+
     def calls() -> list[dict[str, Any]]:
         return [
             {
                 "worker": entry.worker,
                 "at": entry.at,
                 "messages": [
-                    {"role": each["role"], "content": sluice.relay.redact(each["content"], vault)}
-                    for each in entry.payload or ()
+                    {"role": each["role"], "content": shown(each["content"])} for each in entry.payload or ()
                 ],
             }
             for entry in reversed(entries)

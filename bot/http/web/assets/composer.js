@@ -50,7 +50,9 @@ export function startComposer(account) {
 }
 
 export const hasUnsent = () =>
-  [current(), ...setAside.values(), ...conversation.outgoing.filter((each) => !each.trace)].some(hasContent);
+  [{ ...current(), editing }, ...setAside.values(), ...conversation.outgoing.filter((each) => !each.trace)].some(
+    (each) => hasContent(each) || hasContent(each.editing?.before ?? EMPTY),
+  );
 
 export function editMessage(message) {
   editing = { message, before: editing?.before ?? current() };
@@ -78,13 +80,13 @@ function put({ text, files }) {
 }
 
 function changeThread() {
-  if (editing) endEdit();
   // What was typed while the page was loading belongs to its first conversation.
-  if (hasContent(current())) setAside.set(thread || conversation.thread, current());
+  if (editing || hasContent(current())) setAside.set(thread || conversation.thread, { ...current(), editing });
   thread = conversation.thread;
   // The list has no way back to a conversation without messages, so its draft opens in the next new one.
   const isNew = (id) => !conversation.threads.some((each) => each.id === id);
   const owner = isNew(thread) && !setAside.has(thread) ? [...setAside.keys()].find(isNew) : thread;
+  editing = setAside.get(owner)?.editing ?? null;
   put(setAside.get(owner) ?? EMPTY);
   setAside.delete(owner);
 }

@@ -57,6 +57,7 @@ async function check(edits, hasFiles) {
   const checked = text.slice(0, LONGEST_MARKED);
   const body = { text: checked, edits, changed: changedPart(judgedText, checked) };
   let last = {};
+  let isClosed = false;
   try {
     for await (const forecast of eventsOf("POST", `/threads/${conversation.thread}/check`, body, signal)) {
       if (signal.aborted) return;
@@ -72,7 +73,9 @@ async function check(edits, hasFiles) {
       drawMarks();
       last = forecast;
       if (JSON.stringify(forecast.switch) !== JSON.stringify(conversation.switch)) conversation.refresh();
-      if (forecast.destination) showDestination(forecast, hasFiles);
+      // Only a closed switch is known before the judge reads, and only that holds whatever a file says.
+      isClosed ||= forecast.judged === "nothing" && forecast.destination === "local";
+      if (forecast.destination) showDestination(forecast, hasFiles && !isClosed);
     }
   } catch {
     // The check is advice. The message is judged when it is sent, whatever happens here.
@@ -81,10 +84,10 @@ async function check(edits, hasFiles) {
 }
 
 function showDestination({ destination, reason }, hasFiles) {
-  const awaitsFiles = hasFiles && !["local", "command"].includes(destination);
+  const awaitsFiles = hasFiles && destination !== "command";
   const kinds = [...new Set(marks.map(([, , kind]) => say(`kind_${kind}`)))];
   const marked = kinds.length ? say("marked", { kinds: kinds.join(say("between_items")) }) : "";
-  showLine(awaitsFiles ? "files" : destination, reason, marked);
+  showLine(awaitsFiles ? "files" : destination, awaitsFiles ? "" : reason, marked);
 }
 
 function showLine(destination, reason = "", marked = "") {

@@ -57,6 +57,7 @@ function draw() {
   const edited = conversation.messages.find((message) =>
     unanswered.some((each) => each.text && each.about === message.id),
   );
+  const askedAt = conversation.messages.findLast((each) => each.isQuestion)?.at;
   const news = [];
   for (const message of conversation.messages.filter((each) => !edited || each.at < edited.at)) {
     const key = `stored ${message.id} ${message.revision}`;
@@ -65,6 +66,8 @@ function draw() {
       unanswered.some((each) => each.about === message.id) || (Boolean(message.preview) && isHiding());
     for (const button of shown.querySelectorAll("[data-press]")) button.disabled = isBusy;
     for (const each of isBusy ? [] : shown.querySelectorAll(".hiding")) each.classList.remove("hiding");
+    // A new answer comes at the end, where it would seem to answer a later question.
+    for (const button of shown.querySelectorAll("[data-press=retry]")) button.hidden = message.at < askedAt;
     shown.classList.toggle("editable", message === lastQuestion);
     if (!before.has(key) && message.role === "bot" && !message.outcome) news.push([message, shown]);
   }

@@ -130,7 +130,7 @@ function answer(message, actions) {
     const made = iconButton(ICON_OF_ACTION[actionOf(button)], button.label, () =>
       actions.press(message, button.data),
     );
-    made.dataset.press = "";
+    made.dataset.press = actionOf(button);
     return made;
   });
   return [
