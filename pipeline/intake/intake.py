@@ -17,6 +17,7 @@ from pipeline.messages import File, Message, Part, ReadFile, Text, Transcript
 from pipeline.policy.context import ContextBuilder, earlier_turns, turns_to_build_on
 from pipeline.policy.continued_turn import continued_turn
 from pipeline.policy.decision import Facts, ask_would_help, decide, never_leaves
+from pipeline.policy.hand_over import without_false_names
 from pipeline.policy.job import Job, Repeat
 from pipeline.policy.judging import (
     admit,
@@ -30,6 +31,7 @@ from pipeline.policy.judging import (
 )
 from pipeline.request import Refusal, Request
 from pipeline.store.conversations import Conversation
+from pipeline.store.policy import allows
 from pipeline.store.store import Store
 from pipeline.store.traces import Trace
 from pipeline.store.turns import Turn
@@ -73,6 +75,9 @@ class Intake:
         started = time.monotonic()
         judged = await judge_message(self._guard, typed, previous)
         trace.guard_ms = round((time.monotonic() - started) * 1000, 2)
+        policy = await self._policy.of(request.chat)
+        if allows(policy.switch, "ask"):
+            judged = await without_false_names(self._guard, judged, previous)
 
         conversation = await self._conversation(request)
         if inherited.origin and inherited.origin.id != conversation.id:
@@ -83,7 +88,6 @@ class Intake:
         level = max(summary.level, inherited.level)
         verdict = judged[-1].verdict if request.text.strip() else Verdict(level)
 
-        policy = await self._policy.of(request.chat)
         facts = Facts(
             policy.switch,
             level,

@@ -12,7 +12,7 @@ from pipeline.guard.verdict import Verdict
 from pipeline.messages import Message, ReadFile
 from pipeline.policy.decision import EarlierTurn, Facts, MaskedVerdict, decide
 from pipeline.policy.egress import EgressBlocked, masked_for_cloud
-from pipeline.policy.hand_over import BETWEEN_MESSAGES, mask_and_rejudge
+from pipeline.policy.hand_over import BETWEEN_MESSAGES, mask_and_rejudge, without_false_names
 from pipeline.policy.judging import (
     admit,
     judge_message,
@@ -54,7 +54,11 @@ async def dry_run(
     for number, typed in enumerate([*history, text]):
         started, previous = time.perf_counter(), previous_text(messages)
         messages.append(Message("user", clean(typed)))
-        judged = await with_known_values(vault, await judge_message(guard, messages[-1], previous))
+        judged = await judge_message(guard, messages[-1], previous)
+        judged_at = time.perf_counter()
+        judged = await without_false_names(guard, judged, previous) if offer else judged
+        started += time.perf_counter() - judged_at  # That reading is the hand-over's.
+        judged = await with_known_values(vault, judged)
         for file in files:
             # As if all of the text were this file's, so that the offsets are the text's.
             name, _, body = messages[-1].content.partition("\n")

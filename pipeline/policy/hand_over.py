@@ -30,6 +30,7 @@ _NUMBER = re.compile(r"\d+(?:[,.]\d+)*(?: ?[%％])?")
 _NO_CENTS = re.compile(r"\.00?(?!\d)")
 # A shorter bare number is more often a day or a count than the same amount again.
 _DISTINCT_FROM_LENGTH = 3
+_LONGEST_READ_TWICE = 10_000
 LONGEST_WORDS_TO_HIDE = 500
 LONGEST_PHRASE = 40
 """A longer one counts as words to hide only in a reply to the preview."""
@@ -41,6 +42,26 @@ _AROUND_A_PHRASE = " \t\"'“”‘’「」『』。"
 
 class MaskingFailed(Exception):
     """The judge failed, so the text may still hold names."""
+
+
+async def without_false_names(guard: Guard, judged: JudgedMessage, previous: str) -> JudgedMessage:
+    """Drops what the encoder marked in a level A text, if a hand-over's closer reading does not suspect it.
+
+    Once in the vault, it would be masked for good. The judge keeps its reading for the hand-over to come.
+    """
+    message = Message("user", [each.part for each in judged])
+    if all(each.verdict.level < Level.A for each in judged) or len(message.content) > _LONGEST_READ_TWICE:
+        return judged
+
+    def checked(first: Verdict, closer: Verdict) -> Verdict:
+        if closer.level < Level.A or closer.doubt:
+            return first
+        suspected = SpanSet((each.start, each.end) for each in closer.findings)
+        kept = (f for f in first.findings if f.source != "encoder" or suspected.overlaps(f.start, f.end))
+        return replace(first, findings=tuple(kept))
+
+    readings = zip(judged, await judge_message(guard, message, previous, sensitive=True), strict=True)
+    return [JudgedPart(first.part, checked(first.verdict, closer.verdict)) for first, closer in readings]
 
 
 async def mask_messages(

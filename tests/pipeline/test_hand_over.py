@@ -484,3 +484,14 @@ async def test_an_offer_counts_its_time_from_the_preview(chat):
     late = Chat(chat.sluice, "200")
     offer = await late.ask(COMPLAINT, received_at=time.time() - 35 * 60)
     assert (await late.press(offer, "send")).trace.zone == "cloud"
+
+
+async def test_a_word_that_the_closer_reading_clears_is_not_masked(chat, judge, monkeypatch):
+    read = judge.judge
+
+    async def hasty(text, previous="", *, sensitive=False):
+        judge.names = ["jonas"] if sensitive else ["jonas", "overdue"]
+        return await read(text, previous, sensitive=sensitive)
+
+    monkeypatch.setattr(judge, "judge", hasty)
+    assert (await chat.ask("jonas: Acme Pumps is overdue")).preview == "[PERSON_1]: [ORG_1] is overdue"
