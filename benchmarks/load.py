@@ -1,23 +1,22 @@
-"""Sustained load at Telegram's cap: python -m benchmarks.load [--minutes 10] [--chats 500]"""
+"""Sustained load at Telegram's cap: python -m benchmarks.load [--minutes 10] [--chats 500] [--rate 30]"""
 
 import argparse
 from collections import Counter
 
 from benchmarks.rig import USERS, at_rate, open_rig, percentile, question
 
-_PER_SECOND = 30
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=10)
     parser.add_argument("--chats", type=int, default=500)
+    parser.add_argument("--rate", type=int, default=30, help="messages a second")
     options = parser.parse_args()
-    a_minute = 60 * _PER_SECOND
+    a_minute = 60 * options.rate
     with open_rig() as rig:
         rig.start()
         memory = []
-        for number in at_rate(_PER_SECOND, options.minutes * a_minute):
+        for number in at_rate(options.rate, options.minutes * a_minute):
             turn, chat = divmod(number, options.chats)
             rig.ask(USERS[chat], question("ABC"[chat % 3], turn))
             if (number + 1) % a_minute == 0:
