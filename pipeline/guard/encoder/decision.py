@@ -26,7 +26,7 @@ _LIKELY = 0.5
 _CONFIDENT = 0.8
 _CERTAIN = 0.9
 # In a hand-over, a masked ordinary word costs little and a missed name is a leak.
-_SENSITIVE_SPAN = 0.05
+_SENSITIVE_SPAN = 0.03
 _SENSITIVE_AMOUNT = 0.3
 _REASON = 0.35
 # A follow-up that is taken to stand alone is answered without what it refers to.
