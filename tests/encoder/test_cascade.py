@@ -32,7 +32,7 @@ def model(*, secret=NO, name=NO, calendar=NO, leans=NO):
         (model(secret=-2, name=-2), cascade.long_text_needs_large, False),
         (model(secret=1), cascade.long_text_needs_large, True),
         (model(leans=9), cascade.continuation_needs_large, False),
-        (model(leans=0), cascade.continuation_needs_large, True),
+        (model(leans=-1), cascade.continuation_needs_large, True),
         (model(secret=9, name=9), cascade.hand_over_needs_large, True),
         (model(secret=9), cascade.hand_over_needs_large, False),
     ],

@@ -24,7 +24,7 @@ _LARGE_SHARES = (0.35, 0.5, 0.6)
 _LEVEL = (0.05, 0.5)
 _TOKEN = (0.05, 0.9)
 _TASK = (0.15, 0.85)
-_LEANS = (0.04, 0.7)
+_LEANS = (0.08, 0.5)
 # A long text has some faint doubt in most windows, and a context adds only what is likely.
 _LIKELY_LEVEL = (0.4, 0.9)
 _LIKELY_TOKEN = (0.3, 0.9)
