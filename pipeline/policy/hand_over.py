@@ -37,6 +37,12 @@ LONGEST_PHRASE = 40
 BETWEEN_MESSAGES = "\n\n———\n\n"
 # The commas of 1,250,000 part nothing.
 _BETWEEN_PHRASES = re.compile(r"[;\n，；、]|(?<!\d),|,(?!\d{3}(?!\d))")
+# "Please hide Leeds" and 把台中遮掉 name one word each.
+_REQUEST_TO_HIDE = re.compile(
+    r"^(?:(?:please|pls|also|and) )*(?:hide|mask|redact):? |^[請请]?(?:把(?=.*[遮藏])|遮[掉住蔽]?|[隱隐]藏)|"
+    "也?要?(?:遮[掉住蔽]?|[隱隐]藏)$",
+    re.IGNORECASE,
+)
 _AROUND_A_PHRASE = " \t\"'“”‘’「」『』。"
 
 
@@ -157,6 +163,8 @@ def words_to_hide(reply: str, preview: str, *, one_by_one: bool) -> tuple[list[s
     With `one_by_one`, the words of a phrase count apart. Almost any sentence has its words in a long text.
     """
     found, missing = list[str](), list[str]()
+    if not _occurs(reply, preview):
+        reply = _REQUEST_TO_HIDE.sub("", reply.strip()) or reply
     for phrase in filter(None, (each.strip(_AROUND_A_PHRASE) for each in _BETWEEN_PHRASES.split(reply))):
         if _occurs(phrase, preview):
             found.append(phrase)

@@ -495,3 +495,9 @@ async def test_a_word_that_the_closer_reading_clears_is_not_masked(chat, judge, 
 
     monkeypatch.setattr(judge, "judge", hasty)
     assert (await chat.ask("jonas: Acme Pumps is overdue")).preview == "[PERSON_1]: [ORG_1] is overdue"
+
+
+@pytest.mark.parametrize("words", ["Please also hide 台中", "把台中遮掉", "台中也要遮", "隱藏台中"])
+async def test_a_request_to_hide_a_word_hides_it(chat, words):
+    await chat.ask("宏達幫浦的台中案要退款")
+    assert (await chat.ask(words)).preview == "[ORG_1]的[TERM_1]案要退款"

@@ -225,7 +225,7 @@ async def test_words_to_hide_are_taken_at_the_second_try(bot, local, cloud, chat
     assert previewed(second) == MASKED.replace("Taichung", "[TERM_1]")
 
 
-@pytest.mark.parametrize("words", ["hide Taichung", "Taichung, Tainan"])
+@pytest.mark.parametrize("words", ["hide the town, Taichung", "Taichung, Tainan"])
 async def test_words_for_a_groups_preview_never_leave_as_a_question(bot, cloud, words):
     await say(bot, f"/ask {COMPLAINT}", chat=GROUP)
     assert "in the preview" in (await say(bot, words))["text"]
