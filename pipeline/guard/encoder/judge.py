@@ -27,12 +27,14 @@ logger = logging.getLogger(__name__)
 
 _REMEMBERED_DESCRIPTIONS = 1024
 _WINDOWS_OF_A_MESSAGE = 4
+# A long text's window waits this long for short messages, so that a stream of them cannot starve it.
+_PAUSE_SECONDS, _MOST_PAUSES = 0.01, 25
 
 
 class EncoderJudge:
     def __init__(self, models: Cascade, tokenizer: Tokenizer, plain: Path, thresholds: Thresholds) -> None:
         self._models, self._tokenizer, self._thresholds = models, tokenizer, thresholds
-        self._continuations = 0
+        self._continuations = self._short_reads = 0
         self._embedder = Embedder(plain, tokenizer)
         self._description_vector = lru_cache(_REMEMBERED_DESCRIPTIONS)(self._embedder.unit_vector)
         # Long texts share these threads, so they never stand in a short message's way.
@@ -98,9 +100,16 @@ class EncoderJudge:
         needs_large = cascade.continuation_needs_large if self._continuations < CORES else cascade.never
         self._continuations += 1
         try:
-            return await asyncio.to_thread(self._models.read, opening, needs_large)
+            return await self._read_at_once(opening, needs_large)
         finally:
             self._continuations -= 1
+
+    async def _read_at_once(self, window: Window, needs_large: cascade.NeedsLarge) -> Reading:
+        self._short_reads += 1
+        try:
+            return await asyncio.to_thread(self._models.read, window, needs_large)
+        finally:
+            self._short_reads -= 1
 
     async def _read_tokens(self, tokens: Tokens, sensitive: bool) -> Reading:
         parts = [tokens.window(part) for part in windows(len(tokens.ids))]
@@ -111,12 +120,16 @@ class EncoderJudge:
         )
         needs_large = cascade.hand_over_needs_large if sensitive else by_length
         if len(parts) == 1:
-            return await asyncio.to_thread(self._models.read, parts[0], needs_large)
+            return await self._read_at_once(parts[0], needs_large)
         # A text queues only a few windows at a time, so that several long texts take turns.
-        turns, loop = asyncio.Semaphore(CORES + 1), asyncio.get_running_loop()
+        turns, loop = asyncio.Semaphore(CORES), asyncio.get_running_loop()
 
         async def in_turn(window: Window) -> Reading:
             async with turns:
+                for _ in range(_MOST_PAUSES if len(parts) > _WINDOWS_OF_A_MESSAGE else 0):
+                    if not self._short_reads:
+                        break
+                    await asyncio.sleep(_PAUSE_SECONDS)
                 return await loop.run_in_executor(self._long_texts, self._models.read, window, needs_large)
 
         return join_windows(await asyncio.gather(*map(in_turn, parts)))
