@@ -30,6 +30,14 @@ async def test_exactly_the_name_is_masked(guard, text, sent):
     assert (await dry_run(guard, text)).outbound == sent
 
 
+async def test_a_person_and_their_firm_are_two_names(guard):
+    seen = await dry_run(
+        guard, "Maria Lopez at Harlow Tiles wants her $4,200 back. Her number is 0912-345-678."
+    )
+
+    assert seen.hand_over.startswith("[PERSON_1] at [ORG_1] wants")
+
+
 async def test_every_occurrence_of_a_name_is_masked(guard):
     seen = await dry_run(guard, "Marisol wrote this test, why does it fail? assert owner == 'marisol'")
 

@@ -19,6 +19,8 @@ from pipeline.text import HAN_RANGE
 _NEIGHBOUR_THRESHOLD = 0.08
 _BEGINS_THRESHOLD = 0.7
 _OVERHANG_THRESHOLD = 0.7
+_FAINT, _SURE = 0.3, 0.7
+_LINK = re.compile(" [a-z]{2,4} [A-Z]")
 _HAN_PAIR = re.compile(f"[{HAN_RANGE}]{{2}}")
 # Only an address or a secret goes on past the end of a clause or of a table's cell.
 _CLAUSE = re.compile(r"[^\n\t|，。、；：！？]+")
@@ -48,6 +50,7 @@ class Span:
 def find_spans(text: str, tokens: Tokens, reading: Reading, threshold: float) -> list[Span]:
     """In order, and not overlapping."""
     private = reading.kinds.sum(axis=1)
+    private[_linking_words(text, tokens, reading.kinds)] = 0
     placeholders = _placeholders(text)
     spans: list[Span] = []
     for run in _runs(private, reading.begins, min(threshold, _NEIGHBOUR_THRESHOLD)):
@@ -84,6 +87,14 @@ def joined(spans: list[Span]) -> list[Span]:
     for span in sorted(spans, key=lambda span: span.start):
         _add(apart, span)
     return apart
+
+
+def _linking_words(text: str, tokens: Tokens, kinds: Floats) -> list[int]:
+    """A faint lower-case word between sure names of two kinds, as in "Ana at Norvane", is part of neither."""
+    private, kind = kinds.sum(axis=1), kinds.argmax(axis=1)
+    sure = private > _SURE
+    between = sure[:-2] & (private[1:-1] < _FAINT) & sure[2:] & (kind[:-2] != kind[2:])
+    return [at for at in (np.flatnonzero(between) + 1).tolist() if _LINK.match(text, tokens.offsets[at][0])]
 
 
 def _runs(likelihoods: Floats, begins: Floats, floor: float) -> Iterator[slice]:
