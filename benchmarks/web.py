@@ -145,7 +145,9 @@ async def answers(site: Site, rounds: int) -> None:
         while True:
             started = time.monotonic()
             with suppress(TimeoutError):
-                await asyncio.wait_for(check(person, f"{_COMPLAINT} (#{next(numbers)})"), _PAUSE_SECONDS)
+                # Not `wait_for`, which in Python 3.11 can swallow a cancellation.
+                async with asyncio.timeout(_PAUSE_SECONDS):
+                    await check(person, f"{_COMPLAINT} (#{next(numbers)})")
                 ended[count] += 1
             begun[count] += 1
             await asyncio.sleep(started + _PAUSE_SECONDS - time.monotonic())
