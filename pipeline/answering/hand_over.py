@@ -132,7 +132,8 @@ class HandOvers:
 
 
 def _amounts_hidden_in_history(job: Job) -> list[str]:
-    sent = "\n".join(turn.masked.question.content for turn in history_turns(job) if turn.masked)
+    masked = (turn.masked for turn in history_turns(job) if turn.masked)
+    sent = "\n".join(f"{each.question.content}\n{each.answer or ''}" for each in masked)
     hidden = set(map(placeholders.canonical, placeholders.ANY_STYLE.finditer(sent)))
     return [value for placeholder, value in job.vault.amounts().items() if placeholder in hidden]
 

@@ -501,3 +501,11 @@ async def test_a_word_that_the_closer_reading_clears_is_not_masked(chat, judge, 
 async def test_a_request_to_hide_a_word_hides_it(chat, words):
     await chat.ask("宏達幫浦的台中案要退款")
     assert (await chat.ask(words)).preview == "[ORG_1]的[TERM_1]案要退款"
+
+
+async def test_a_figure_from_a_handed_over_answer_stays_hidden(chat, local, cloud):
+    local.reply, cloud.reply = "Offer them $7,350.", "Done."
+    await chat.press(await chat.ask("Acme Pumps is late. What do I offer?"), "keep")
+    await approve(chat, "make it politer")
+    await chat.ask("is $7,350 a lot for 12 pumps")
+    assert last_message(cloud.requests[-1]) == "is [AMOUNT_1] a lot for 12 pumps"
