@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import Generic, TypeVar
 from urllib.parse import quote, urlencode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2 import Environment, pass_context
 from jinja2.runtime import Context
 from starlette.datastructures import FormData
 from starlette.requests import Request
@@ -18,6 +18,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from bot.http.admin.sessions import Notice, Session
 from bot.http.incoming import language_for
+from bot.http.templates import template_environment
 from config.texts import Language, has_text, say
 from pipeline.guard.glossary import Glossary
 from pipeline.guard.glossary_rows import GlossaryError, describe
@@ -158,14 +159,7 @@ def _moment(context: Context, at: float) -> str:
 
 @cache
 def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader("bot.http.admin"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    templates = template_environment("bot.http.admin")
     templates.filters |= {
         "number": "{:,}".format,
         "usd": lambda usd: "<$0.01" if 0 < round(usd, 9) < 0.01 else f"${usd:,.2f}",

@@ -7,13 +7,14 @@ from functools import cache
 from importlib.resources import files
 from pathlib import PurePosixPath
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from bot.http.api.exchange import while_connected
+from bot.http.templates import template_environment
 from config.texts import Language, texts_of
 
 # Trusted Types with no policy: the browser refuses to turn any string into markup or script.
@@ -73,14 +74,7 @@ class JsonEvents(Response):
 
 @cache
 def _templates() -> Environment:
-    return Environment(
-        loader=PackageLoader("bot.http.web"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    return template_environment("bot.http.web")
 
 
 @cache
